@@ -1,0 +1,6 @@
+"""Write a spiking circuit once, and prove that Brian2, Lava and our own engine agree on it."""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi, and each is imported when it is first used.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,3 @@
+from neurocereb.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Circuits as inert data: cells, wiring and stimuli, in SI units."""

@@ -1,0 +1,108 @@
+"""Cell models. A parameter is one value, one value per cell, or a distribution."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar
+
+import numpy as np
+
+from neurocereb.arrays import Array, compact
+from neurocereb.authoring.randomness import Distribution, stream
+from neurocereb.authoring.units import Unit, per_cell, require, to_si
+
+Parameter = Any
+
+
+@dataclass(frozen=True, eq=False)
+class LIF:
+    """A leaky integrate-and-fire cell, in seconds and volts.
+
+        dv/dt = (v_leak - v) / tau_mem + i + bias
+        di/dt = -i / tau_syn
+        spike if v > v_threshold, then v = v_reset
+
+    A weight is the voltage that one spike delivers in all, leak aside: it adds `weight / tau_syn`
+    to i, or `weight` to v where `tau_syn` is 0. `tau_mem=inf` integrates without leak.
+    v starts at `v_init`, which defaults to `v_reset`.
+    """
+
+    tau_mem: Parameter
+    tau_syn: Parameter = 0.0
+    v_threshold: Parameter = 1.0
+    v_leak: Parameter = 0.0
+    v_reset: Parameter = 0.0
+    bias: Parameter = 0.0
+    v_init: Parameter = None
+
+    weight_unit: ClassVar[Unit] = Unit.VOLT
+
+    def resolve(self, name: str, size: int, seed: int) -> "LIF":
+        """This cell with checked arrays as parameters, for the population `name`."""
+        read = _reader(self, name, size, seed)
+        tau_mem = read("tau_mem", Unit.SECOND, allow_inf=True)
+        tau_syn = read("tau_syn", Unit.SECOND)
+        threshold, reset = read("v_threshold", Unit.VOLT), read("v_reset", Unit.VOLT)
+        require(tau_mem > 0, tau_mem, f"{name}.tau_mem", "must be above zero")
+        require(tau_syn >= 0, tau_syn, f"{name}.tau_syn", "must not be negative")
+        require(threshold > reset, threshold, f"{name}.v_threshold", "must be above v_reset")
+        return LIF(
+            tau_mem=tau_mem,
+            tau_syn=tau_syn,
+            v_threshold=threshold,
+            v_leak=read("v_leak", Unit.VOLT),
+            v_reset=reset,
+            bias=read("bias", Unit.VOLT_PER_SECOND),
+            v_init=reset if self.v_init is None else read("v_init", Unit.VOLT),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class LoihiLIF:
+    """Lava's fixed-point LIF, with Lava's integers. Weights onto it are integers too.
+
+    With D(x, k) = x * k / 4096 rounded towards zero, and a the sum of the arriving weights:
+
+        u = D(u, 4095 - du) + (a << 6)
+        v = D(v, 4096 - dv) + u + (bias_mant << bias_exp)
+        spike if v > vth << 6, then v = 0
+    """
+
+    du: Parameter
+    dv: Parameter
+    vth: Parameter
+    bias_mant: Parameter = 0
+    bias_exp: Parameter = 0
+    u_init: Parameter = 0
+    v_init: Parameter = 0
+
+    weight_unit: ClassVar[Unit] = Unit.NONE
+
+    def resolve(self, name: str, size: int, seed: int) -> "LoihiLIF":
+        """This cell with checked arrays as parameters, for the population `name`."""
+        read = _reader(self, name, size, seed)
+        return LoihiLIF(
+            **{key: to_integers(read(key, Unit.NONE), f"{name}.{key}") for key in parameters(self)}
+        )
+
+
+Cell = LIF | LoihiLIF
+
+
+def parameters(cell: Cell) -> dict[str, Any]:
+    return {field.name: getattr(cell, field.name) for field in fields(cell)}
+
+
+def to_integers(values: Array, what: str) -> Array:
+    whole = (values == np.rint(values)) & (np.abs(values) <= 2**53)
+    require(whole, values, what, "must be a whole number, since a LoihiLIF takes Lava's integers")
+    return compact(values, np.int64)
+
+
+def _reader(cell: Cell, name: str, size: int, seed: int) -> Callable[..., Array]:
+    def read(key: str, unit: Unit, allow_inf: bool = False) -> Array:
+        value, what = getattr(cell, key), f"{name}.{key}"
+        if isinstance(value, Distribution):
+            value = value.draw(stream(seed, what), size, unit, what)
+        return compact(per_cell(to_si(value, unit, what, allow_inf=allow_inf), size, what))
+
+    return read

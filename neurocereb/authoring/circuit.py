@@ -1,0 +1,263 @@
+"""The Circuit: named inputs, populations and projections, and nothing that runs."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any, TypeVar
+
+from neurocereb.arrays import Array, frozen
+from neurocereb.authoring.cells import Cell
+from neurocereb.authoring.groups import Group, Input, Population, Slice
+from neurocereb.authoring.patterns import Pattern
+from neurocereb.authoring.projections import Projection, Recipe, draw_projection
+from neurocereb.authoring.units import Unit, to_count, to_positive, to_si
+from neurocereb.errors import InputError, unknown, user_line
+
+MAX_CELLS = 100_000_000
+RESERVED_NAMES = ("u", "v")
+
+End = Group | Slice | str
+Member = TypeVar("Member", bound=Group | Projection)
+
+
+class Circuit:
+    """A spiking circuit, stepped every `dt` seconds. `seed` decides all random wiring."""
+
+    def __init__(self, name: str = "circuit", dt: float = 1e-3, seed: int = 0) -> None:
+        if not isinstance(name, str) or not name:
+            raise InputError(f"A circuit's name must be text, not {name!r}.", user_line())
+        self.name = name
+        with _at_user_line():
+            self._dt = to_positive(dt, Unit.SECOND, f"{name}.dt")
+            self._seed = to_count(seed, f"{name}.seed")
+        self._inputs: dict[str, Input] = {}
+        self._populations: dict[str, Population] = {}
+        self._projections: dict[str, Projection] = {}
+        self._outputs: dict[str, Population] = {}
+        # The Program that a file stored with this circuit. It is dropped on any change.
+        self.stored_program: Any = None
+
+    @property
+    def dt(self) -> float:
+        return self._dt
+
+    @property
+    def seed(self) -> int:
+        return self._seed
+
+    @property
+    def inputs(self) -> Mapping[str, Input]:
+        return MappingProxyType(self._inputs)
+
+    @property
+    def populations(self) -> Mapping[str, Population]:
+        return MappingProxyType(self._populations)
+
+    @property
+    def projections(self) -> Mapping[str, Projection]:
+        return MappingProxyType(self._projections)
+
+    @property
+    def outputs(self) -> Mapping[str, Population]:
+        return MappingProxyType(self._outputs)
+
+    def __getitem__(self, name: str) -> Group:
+        if group := self._inputs.get(name) or self._populations.get(name):
+            return group
+        raise unknown("input or population", name, [*self._inputs, *self._populations])
+
+    def __repr__(self) -> str:
+        cells = sum(population.size for population in self._populations.values())
+        synapses = sum(projection.size for projection in self._projections.values())
+        return f"<Circuit {self.name!r}: {cells:,} cells, {synapses:,} synapses, dt={self.dt:g} s>"
+
+    def input(self, name: str, size: int, *, positions: Any = None) -> Input:
+        """Add `size` fibres, whose spikes are given when the circuit runs."""
+        with _at_user_line() as origin:
+            size, positions = _checked_group(name, size, positions)
+            return self.add(Input(name, size, positions=positions, origin=origin))
+
+    def population(self, name: str, size: int, cell: Cell, *, positions: Any = None) -> Population:
+        """Add `size` cells. `positions` holds a coordinate, or a row of them, for each."""
+        with _at_user_line() as origin:
+            size, positions = _checked_group(name, size, positions)
+            if not isinstance(cell, Cell):
+                raise InputError(f"{name} needs a cell, such as nc.LIF(tau_mem=0.01).")
+            values, recipe = cell.resolve(name, size, self.seed), copy.deepcopy(cell)
+            return self.add(
+                Population(name, size, values, recipe, positions=positions, origin=origin)
+            )
+
+    def connect(
+        self,
+        source: End,
+        target: End,
+        weight: Any,
+        pattern: Pattern | None = None,
+        delay: Any = None,
+        *,
+        name: str | None = None,
+    ) -> Projection:
+        """Add synapses from `source` to `target`, either of which may be a slice.
+
+        `weight` and `delay` are numbers, distributions, or targets x sources matrices. Without a
+        `pattern`, a weight matrix connects where it is not zero, and any other weight connects
+        all to all. `delay` is the whole latency in seconds: one step by default and at least.
+        """
+        with _at_user_line() as origin:
+            source, target = self._slice(source), self._slice(target)
+            if name is None:
+                name = self._free_name(f"{source.group.name}_to_{target.group.name}")
+            else:
+                _check_name(name)
+            recipe = Recipe(source, target, weight, self.dt if delay is None else delay, pattern)
+            return self.add(draw_projection(name, recipe, self.dt, self.seed, origin))
+
+    def output(self, *populations: Population | str) -> None:
+        """Mark populations as what the circuit gives to the world."""
+        with _at_user_line():
+            for population in populations:
+                group = self._slice(population).group
+                if isinstance(population, Slice) or not isinstance(group, Population):
+                    raise InputError(f"An output must be a whole population ({group.name}).")
+                self._outputs[group.name] = group
+                self.stored_program = None
+
+    def include(
+        self, name: str, part: "Circuit", inputs: Mapping[str, End] | None = None
+    ) -> dict[str, Any]:
+        """Add an instance of the circuit `part`, whose members are then named `name.member`.
+
+        `inputs` feeds the part's inputs from this circuit; the rest become inputs of this one.
+        Each instance draws its own random values. Returns its groups, by their names in `part`.
+        """
+        with _at_user_line():
+            _check_name(name)
+            if not isinstance(part, Circuit) or part.dt != self.dt:
+                raise InputError(f"{name} must be a Circuit with dt = {self.dt:g} s, not {part!r}.")
+            if any(member.name.partition(".")[0] == name for member in self.members()):
+                raise InputError(f"The name {name!r} is already used in {self.name}.")
+            # Built on a copy, so that an error leaves this circuit as it was.
+            grown = self.copy()
+            groups = grown._instantiate(name, part, inputs or {})
+            vars(self).update(vars(grown))
+            return groups
+
+    def add(self, member: Member) -> Member:
+        """Add a finished group or projection, as readers of files do."""
+        if self._is_taken(member.name):
+            raise InputError(f"The name {member.name!r} is already used in {self.name}.")
+        tables: dict[type, dict[str, Any]] = {
+            Input: self._inputs,
+            Population: self._populations,
+            Projection: self._projections,
+        }
+        tables[type(member)][member.name] = member
+        self.stored_program = None
+        return member
+
+    def without(self, *names: str) -> "Circuit":
+        """A lesioned copy, which lacks these members and all projections from or to them."""
+        for name in names:
+            if not self._is_taken(name):
+                raise unknown("member", name, (member.name for member in self.members()))
+        twin = Circuit(self.name, self.dt, self.seed)
+        for member in self.members():
+            ends = (member.source, member.target) if isinstance(member, Projection) else ()
+            if not any(name in names for name in (member.name, *ends)):
+                twin.add(member)
+        twin.output(*(name for name in self._outputs if name not in names))
+        return twin
+
+    def copy(self) -> "Circuit":
+        """A circuit with the same members, which can be added to without changing this one."""
+        return self.without()
+
+    def _instantiate(self, name: str, part: "Circuit", feeds: Mapping[str, End]) -> dict[str, Any]:
+        groups: dict[str, Any] = {}
+        for key, feed in feeds.items():
+            if key not in part.inputs:
+                raise unknown(f"input of {name}", key, part.inputs)
+            groups[key] = self._slice(feed)
+            if groups[key].size != part[key].size:
+                raise InputError(
+                    f"{name}.{key} has {part[key].size} fibres, but is fed by {groups[key].size}."
+                )
+        for key, fibres in part.inputs.items():
+            if key not in groups:
+                groups[key] = self.add(replace(fibres, name=f"{name}.{key}"))
+        for key, cells in part.populations.items():
+            values = (cells.recipe or cells.cell).resolve(f"{name}.{key}", cells.size, self.seed)
+            groups[key] = self.add(replace(cells, name=f"{name}.{key}", cell=values))
+        for key, projection in part.projections.items():
+            source, target = (groups[end][:] for end in (projection.source, projection.target))
+            self.add(self._rewired(projection, f"{name}.{key}", source, target))
+        return groups
+
+    def _rewired(self, old: Projection, name: str, source: Slice, target: Slice) -> Projection:
+        if old.recipe is None:
+            sources = frozen(source.indices[old.sources])
+            return replace(
+                old, name=name, source=source.group.name, target=target.group.name, sources=sources
+            )
+        source, target = source[old.recipe.source.indices], target[old.recipe.target.indices]
+        recipe = replace(old.recipe, source=source, target=target)
+        return draw_projection(name, recipe, self.dt, self.seed, old.origin)
+
+    def _slice(self, end: End) -> Slice:
+        if isinstance(end, str):
+            end = self[end]
+        if not isinstance(end, Group | Slice):
+            raise InputError(f"Expected an input, a population or a slice of one, not {end!r}.")
+        chosen = end[:] if isinstance(end, Group) else end
+        name = chosen.group.name
+        if (self._inputs.get(name) or self._populations.get(name)) is not chosen.group:
+            raise InputError(f"{name} belongs to another circuit, not to {self.name}.")
+        return chosen
+
+    def members(self) -> list[Group | Projection]:
+        return [*self._inputs.values(), *self._populations.values(), *self._projections.values()]
+
+    def _is_taken(self, name: str) -> bool:
+        return name in self._inputs or name in self._populations or name in self._projections
+
+    def _free_name(self, stem: str) -> str:
+        name, number = stem, 1
+        while self._is_taken(name):
+            number += 1
+            name = f"{stem}_{number}"
+        return name
+
+
+@contextmanager
+def _at_user_line() -> Iterator[str]:
+    """Yield the user's line, and add it to any error."""
+    origin = user_line()
+    try:
+        yield origin
+    except InputError as error:
+        raise InputError(str(error), origin) from None
+
+
+def _check_name(name: str) -> None:
+    if not isinstance(name, str) or not name.isidentifier():
+        raise InputError(
+            f"{name!r} cannot be a name: use letters, digits and _, and do not start with a digit."
+        )
+    if name in RESERVED_NAMES:
+        raise InputError(f"The name {name!r} is reserved for recording state. Choose another.")
+
+
+def _checked_group(name: str, size: int, positions: Any) -> tuple[int, Array | None]:
+    _check_name(name)
+    size = to_count(size, f"{name}.size", least=1)
+    if size > MAX_CELLS:
+        raise InputError(f"{name}.size = {size:,} is above the limit of {MAX_CELLS:,}.")
+    if positions is None:
+        return size, None
+    places = to_si(positions, Unit.METRE, f"{name}.positions")
+    if places.ndim not in (1, 2) or len(places) != size or not places.size:
+        raise InputError(f"{name}.positions has shape {places.shape}, but needs {size} rows.")
+    return size, frozen(places.reshape(size, -1))

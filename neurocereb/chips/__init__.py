@@ -1,0 +1,1 @@
+"""What a Loihi-class chip can hold."""

@@ -1,0 +1,24 @@
+"""The widths of Loihi's numbers, as Lava's fixed-point processes declare them."""
+
+DECAY_UNIT = 4096
+"""A decay of this much removes the whole value in one step."""
+
+STATE_PER_WEIGHT = 64
+"""Weights and thresholds are shifted left by six bits before they meet u and v."""
+
+STATE_LIMIT = 2**23
+MANTISSA_MAX = 255
+WEIGHT_EXP_MAX = 7
+ACCUMULATOR_RANGE = (-(2**15), 2**15 - 1)
+DELAY_MAX = 64
+"""The longest latency of one synapse, in steps."""
+
+CELL_RANGES = {
+    "du": (0, 4095),
+    "dv": (0, 4095),
+    "vth": (0, 2**17 - 1),
+    "bias_mant": (-4096, 4095),
+    "bias_exp": (0, 7),
+    "u_init": (1 - STATE_LIMIT, STATE_LIMIT),
+    "v_init": (1 - STATE_LIMIT, STATE_LIMIT - 1),
+}

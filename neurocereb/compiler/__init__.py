@@ -1,0 +1,1 @@
+"""From a Circuit in physical units to a Program in the chip's integers."""

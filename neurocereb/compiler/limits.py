@@ -1,0 +1,63 @@
+"""What the chip cannot hold. Each function yields one sentence for each violation."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from neurocereb.arrays import Array
+from neurocereb.authoring.cells import LIF, LoihiLIF, parameters
+from neurocereb.authoring.projections import Projection
+from neurocereb.authoring.units import first_offender
+from neurocereb.chips.formats import ACCUMULATOR_RANGE, CELL_RANGES, DECAY_UNIT
+
+RELAYED_DELAY_MAX = 65_536
+
+
+def integer_cell_violations(name: str, cell: LoihiLIF) -> Iterator[str]:
+    for key, values in parameters(cell).items():
+        if not (fits := within(values, CELL_RANGES[key])).all():
+            yield (
+                f"{first_offender(fits, values, f'{name}.{key}')} is outside the chip's range, "
+                "{} to {}.".format(*CELL_RANGES[key])
+            )
+
+
+def physical_cell_violations(name: str, cell: LIF, integers: LoihiLIF, dt: float) -> Iterator[str]:
+    slowest = DECAY_UNIT * dt
+    remedies = {"tau_mem": "tau_mem=inf for no leak", "tau_syn": "a shorter tau_syn"}
+    for key, remedy in remedies.items():
+        tau = getattr(cell, key)
+        if not (fits := (tau <= slowest * (1 + 1e-9)) | np.isinf(tau)).all():
+            yield (
+                f"{first_offender(fits, tau, f'{name}.{key}')} s is too slow for a "
+                f"{dt * 1e3:g} ms step: the chip's slowest leak is {slowest:g} s. "
+                f"Use {remedy}, or a longer dt."
+            )
+    if not (fits := within(integers.bias_mant, CELL_RANGES["bias_mant"])).all():
+        yield (
+            f"{first_offender(fits, cell.bias, f'{name}.bias')} V/s, with v_leak, moves v by "
+            "thousands of thresholds in a step. Weaken it, or raise v_threshold."
+        )
+    if not (fits := within(integers.v_init, CELL_RANGES["v_init"])).all():
+        yield (
+            f"{first_offender(fits, cell.v_init, f'{name}.v_init')} V is more thresholds away "
+            "from v_reset than 24 bits can hold. Start nearer to v_reset."
+        )
+
+
+def projection_violations(projection: Projection, weights: Array, delays: Array) -> Iterator[str]:
+    name = projection.name
+    if not (fits := within(weights, ACCUMULATOR_RANGE)).all():
+        yield (
+            f"{first_offender(fits, projection.weights, f'{name}.weight')} is beyond the 16 bits "
+            f"that a cell of {projection.target} can receive in a step. Weaken it."
+        )
+    if not (fits := delays <= RELAYED_DELAY_MAX).all():
+        yield (
+            f"{first_offender(fits, projection.delays, f'{name}.delay')} s is over "
+            f"{RELAYED_DELAY_MAX:,} steps, the most that is relayed. Delays are in seconds."
+        )
+
+
+def within(values: Array, bounds: tuple[int, int]) -> Array:
+    return np.asarray((values >= bounds[0]) & (values <= bounds[1]))

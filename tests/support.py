@@ -1,0 +1,67 @@
+"""Circuits and checks that several test modules share."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import neurocereb as nc
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = ROOT / "tests" / "data"
+EXACT = ("native", "brian2", "lava")
+POISSON = {"mossy": nc.Poisson(40.0)}
+
+
+def shared_file(relative):
+    path = ROOT.parent / "shared" / "data" / relative
+    if not path.exists():
+        pytest.skip(f"the reference data {relative} is not in ../shared/data")
+    return path
+
+
+def granular_layer(seed=0, size=200):
+    """Physical units, with feedback, both signs, and delays short and long."""
+    circuit = nc.Circuit("layer", seed=seed)
+    mossy = circuit.input("mossy", 32)
+    granule = circuit.population("granule", size, nc.LIF(tau_mem=10e-3, tau_syn=3e-3))
+    golgi = circuit.population("golgi", 8, nc.LIF(20e-3, bias=20, v_threshold=nc.Uniform(1, 1.3)))
+    circuit.connect(mossy, granule, 0.55, nc.FixedIndegree(4), delay=2e-3)
+    circuit.connect(
+        granule, golgi, nc.Uniform(0.02, 0.06), nc.FixedIndegree(40), nc.Choice([1e-3, 4e-3, 0.07])
+    )
+    circuit.connect(golgi, granule, -0.2, nc.FixedIndegree(2))
+    circuit.output(granule)
+    return circuit
+
+
+def one_synapse(cell, weight, delay=None, dt=1e-3):
+    circuit = nc.Circuit("pair", dt)
+    circuit.connect(
+        circuit.input("pre", 1), circuit.population("post", 1, cell), weight, None, delay
+    )
+    return circuit
+
+
+def everything(circuit):
+    return [name + suffix for name in circuit.populations for suffix in ("", ".u", ".v")]
+
+
+def assert_same(first, second):
+    assert first.spikes == second.spikes
+    assert first.state.keys() == second.state.keys()
+    for key in first.state:
+        np.testing.assert_array_equal(first.state[key], second.state[key], err_msg=key)
+
+
+def python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def json_of(done):
+    assert "Traceback" not in done.stderr
+    return json.loads(done.stdout)
