@@ -1,0 +1,1 @@
+"""Lava's own processes and runtime, in a supervised subprocess."""

@@ -1,0 +1,28 @@
+"""The backends by name. Each is imported when it is first used."""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+
+from neurocereb.backends.protocol import Backend, Layout, Probes
+from neurocereb.errors import unknown
+
+EXACT = ("native", "brian2", "lava")
+IDEAL = "ideal"
+
+BACKENDS = {
+    "native": "neurocereb.backends.native.backend:NativeBackend",
+    "brian2": "neurocereb.backends.brian2.backend:IntegerBackend",
+    "lava": "neurocereb.backends.lava.backend:LavaBackend",
+    "ideal": "neurocereb.backends.brian2.backend:IdealBackend",
+}
+
+
+def check_name(name: str) -> str:
+    if not isinstance(name, str) or name not in BACKENDS:
+        raise unknown("backend", name, BACKENDS)
+    return name
+
+
+def open_backend(name: str, layout: Layout, probes: Probes) -> Backend:
+    factory: Callable[[Layout, Probes], Backend] = resolve_name(BACKENDS[check_name(name)])
+    return factory(layout, probes)

@@ -1,0 +1,1 @@
+"""Circuits and spikes in and out of files."""

@@ -1,0 +1,199 @@
+"""Saving and loading circuits as NIR. docs/file-format.md describes the file."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import h5py
+import nir
+
+from neurocereb.authoring.circuit import Circuit
+from neurocereb.authoring.spikes import Spikes
+from neurocereb.authoring.stimuli import draw_inputs
+from neurocereb.authoring.units import to_steps
+from neurocereb.compiler.pipeline import compile
+from neurocereb.compiler.program import Program
+from neurocereb.errors import FileError, InputError, NeurocerebWarning
+from neurocereb.files import PathLike, replacing
+from neurocereb.interchange import records
+from neurocereb.interchange.edited import with_edits
+from neurocereb.interchange.integrity import defects
+from neurocereb.interchange.standard_nodes import standard_graph
+
+FORMAT_VERSION = 1
+KEY = "neurocereb"
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A file's circuit, and the stimulus that was saved with it, if any."""
+
+    circuit: Circuit
+    inputs: dict[str, Spikes] = field(default_factory=dict)
+    duration: float | None = None
+
+
+def to_nir(
+    circuit: Circuit | Program,
+    *,
+    duration: float | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+) -> nir.NIRGraph:
+    """The circuit as a NIR graph, with the chip's integers in its metadata.
+
+    Given a `duration`, the graph also carries the spikes of `inputs`, for the commands to use.
+    """
+    program = compile(circuit)
+    authored, standard = program.authored, standard_graph(program.authored)
+    if inputs and duration is None:
+        raise InputError("To save inputs with a circuit, give their duration too.")
+    n_steps = None if duration is None else to_steps(duration, program.dt)
+    stimulus = draw_inputs(authored, inputs, n_steps, seed) if n_steps else {}
+    text, arrays = records.pack(
+        {
+            "circuit": {"name": authored.name, "dt": authored.dt, "seed": authored.seed},
+            "members": authored.members(),
+            "outputs": list(authored.outputs),
+            "compartments": program.compartments,
+            "blocks": program.blocks,
+            "losses": program.losses,
+            "n_steps": n_steps,
+            "stimulus": {name: [each.steps, each.neurons] for name, each in stimulus.items()},
+            "nodes": {name: records.digest_of_node(node) for name, node in standard.nodes.items()},
+            "edges": standard.edges,
+            "branches": standard.branches,
+        }
+    )
+    stored = {
+        "version": FORMAT_VERSION,
+        "json": text,
+        "arrays": {str(number): array for number, array in enumerate(arrays)},
+        "checksum": records.digest([text, *arrays]),
+    }
+    return nir.NIRGraph(standard.nodes, standard.edges, {KEY: stored}, type_check=False)
+
+
+def from_nir(graph: nir.NIRGraph) -> Circuit:
+    """The circuit in a graph made by `to_nir`. It keeps its integers until it is changed."""
+    if not isinstance(graph, nir.NIRGraph):
+        raise InputError(f"Expected a nir.NIRGraph, not {type(graph).__name__}.")
+    return _contents(graph, "The graph").circuit
+
+
+def save(
+    circuit: Circuit | Program,
+    path: PathLike,
+    *,
+    duration: float | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+) -> None:
+    """Write `to_nir`'s graph to a file, whole or not at all."""
+    graph = to_nir(circuit, duration=duration, inputs=inputs, seed=seed)
+    with replacing(path) as scratch:
+        nir.write(scratch, graph, compression="gzip", compression_opts=1)
+
+
+def load(path: PathLike) -> Circuit:
+    """The circuit in a file made by `save`. It keeps its integers until it is changed."""
+    return read(path).circuit
+
+
+def read(path: PathLike) -> Contents:
+    if not Path(path).is_file():
+        raise FileError(f"Cannot read {path}: there is no such file.")
+    with _reading(f"{path} is not a whole NIR file"):
+        with h5py.File(path, "r") as file:
+            _refuse_outside_data(file)
+        graph = nir.read(path, type_check=False)
+    return _contents(graph, str(path))
+
+
+def _contents(graph: nir.NIRGraph, label: str) -> Contents:
+    if KEY not in graph.metadata:
+        raise FileError(
+            f"{label} has no neurocereb metadata, so its time step and conventions are unknown. "
+            "Only circuits saved by neurocereb can be loaded."
+        )
+    with _reading(f"{label} cannot be loaded"):
+        content = _unpack(graph.metadata[KEY])
+        circuit = _stored_circuit(content)
+        if edited := _edited_nodes(graph, content):
+            circuit = with_edits(circuit, graph.nodes, content["branches"], edited)
+            warnings.warn(
+                f"{label} was edited after it was saved ({', '.join(edited[:5])}"
+                f"{', ...' if len(edited) > 5 else ''}), so its integers are stale. "
+                "The circuit is compiled again from the edited values.",
+                NeurocerebWarning,
+                stacklevel=4,
+            )
+        if (n_steps := content["n_steps"]) is None:
+            return Contents(circuit)
+        inputs = {
+            name: Spikes(steps, neurons, circuit[name].size, n_steps, circuit.dt)
+            for name, (steps, neurons) in content["stimulus"].items()
+        }
+        return Contents(circuit, inputs, n_steps * circuit.dt)
+
+
+def _unpack(stored: Mapping[str, Any]) -> Any:
+    if stored["version"] != FORMAT_VERSION:
+        raise InputError(
+            f"it has format version {stored['version']}, and this release reads "
+            f"{FORMAT_VERSION}. Upgrade neurocereb."
+        )
+    arrays = [stored["arrays"][str(number)] for number in range(len(stored["arrays"]))]
+    if records.digest([stored["json"], *arrays]) != stored["checksum"]:
+        raise InputError("its metadata is damaged. Edit the standard nodes only, or save it again.")
+    return records.unpack(stored["json"], arrays)
+
+
+def _stored_circuit(content: Mapping[str, Any]) -> Circuit:
+    circuit = Circuit(**content["circuit"])
+    for member in content["members"]:
+        circuit.add(member)
+    circuit.output(*content["outputs"])
+    parts = (tuple(content[key]) for key in ("compartments", "blocks", "losses"))
+    program = Program(circuit.copy(), *parts)
+    if defect := next(defects(program), None):
+        raise InputError(f"{defect}.")
+    circuit.stored_program = program
+    return circuit
+
+
+def _edited_nodes(graph: nir.NIRGraph, content: Mapping[str, Any]) -> list[str]:
+    changes = sorted(graph.nodes.keys() ^ content["nodes"].keys()) or sorted(
+        " -> ".join(edge) for edge in {*map(tuple, graph.edges)} ^ {*map(tuple, content["edges"])}
+    )
+    if changes:
+        raise InputError(
+            f"{changes[0]} was added or removed after it was saved. Edited values can be "
+            "compiled again, but not an edited structure."
+        )
+    saved = content["nodes"].items()
+    return [name for name, digest in saved if records.digest_of_node(graph.nodes[name]) != digest]
+
+
+def _refuse_outside_data(group: h5py.Group) -> None:
+    """HDF5 can point into other files, which loading a circuit must never read."""
+    for key in group:
+        item = group[key] if isinstance(group.get(key, getlink=True), h5py.HardLink) else None
+        if isinstance(item, h5py.Group):
+            _refuse_outside_data(item)
+        elif item is None or item.external or item.is_virtual:
+            raise InputError(f"{group.name}/{key} is a link to data elsewhere.")
+
+
+@contextmanager
+def _reading(problem: str) -> Iterator[None]:
+    # h5py and nir meet a malformed file with any exception, assertions included.
+    try:
+        yield
+    except InputError as error:
+        raise FileError(f"{problem}: {error}") from None
+    except Exception as error:
+        raise FileError(f"{problem}: {type(error).__name__}: {error}") from error

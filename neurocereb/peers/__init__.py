@@ -1,0 +1,1 @@
+"""Finding and importing Lava and Brian2."""
