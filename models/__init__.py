@@ -1,0 +1,1 @@
+"""Reference models, one to a file. `neurocereb list` shows them."""

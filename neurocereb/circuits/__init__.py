@@ -1,0 +1,5 @@
+"""Reusable anatomy."""
+
+from neurocereb.circuits.integrator import Integrator, Solution
+
+__all__ = ["Integrator", "Solution"]

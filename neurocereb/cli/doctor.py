@@ -1,0 +1,60 @@
+"""`neurocereb doctor`: what is installed, and whether each backend really runs."""
+
+import os
+import platform
+import shutil
+from importlib import metadata
+
+from rich.text import Text
+
+from neurocereb.authoring.cells import LIF
+from neurocereb.authoring.circuit import Circuit
+from neurocereb.backends.registry import BACKENDS
+from neurocereb.backends.simulator import simulate
+from neurocereb.cli.terminal import BACKEND_FAILED, HOLDS, Terminal
+from neurocereb.errors import BackendError
+from neurocereb.peers import lava
+from neurocereb.reporting.tables import table
+from neurocereb.version import __version__
+
+PACKAGES = ("numpy", "scipy", "numba", "brian2", "nir")
+
+
+def doctor(out: Terminal) -> None:
+    backends = {name: _try(name, out) for name in BACKENDS}
+    place = lava.find()
+    found = metadata.distributions(name="lava-nc", path=[str(place)]) if place else ()
+    versions = {"neurocereb": __version__, "python": platform.python_version()}
+    versions |= {name: metadata.version(name) for name in PACKAGES}
+    versions["lava-nc"] = next((each.version for each in found), "unknown" if place else "missing")
+    compiler = shutil.which(os.environ.get("CC", "cc"))
+    # This is the module that Lava's own `is_installed` looks for.
+    extension = bool(place and any(place.glob("lava/utils/loihi2_profiler*")))
+    data = {
+        "versions": versions,
+        "backends": backends,
+        "lava_folder": place and str(place),
+        "compiler": compiler,
+        "chip_extension": extension,
+    }
+    rows = [
+        *versions.items(),
+        *((f"{name} backend", status) for name, status in backends.items()),
+        ("Lava's folder", place or "none"),
+        ("C compiler", compiler or Text("none; only Brian2's compiled targets need one")),
+        ("Intel's Loihi extension", "installed" if extension else "not installed, so no chip"),
+    ]
+    healthy = all(status == "ok" for status in backends.values())
+    report = [table(("", "status"), rows, numbers=False)]
+    out.finish(data, report, HOLDS if healthy else BACKEND_FAILED)
+
+
+def _try(backend: str, out: Terminal) -> str:
+    circuit = Circuit("doctor")
+    circuit.population("pacemaker", 1, LIF(tau_mem=float("inf"), bias=300))
+    try:
+        result = simulate(circuit, 0.01, backend=backend, progress=out.progress)
+    except BackendError as error:
+        return str(error)
+    steps = result.spikes["pacemaker"].steps.tolist()
+    return "ok" if steps == [3, 7] else f"wrong: a test cell fired in steps {steps}"

@@ -1,0 +1,1 @@
+"""Whether backends agree, and if not, where and why."""
