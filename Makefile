@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+.PHONY: demo test lint test-installs lock
+
+demo: $(READY)
+	$(BIN)/neurocereb verify oscillator
+
+test: lint
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Installs the wheel and the git URL on each interpreter in PYTHONS. `test` tries only its own.
+PYTHONS ?= python3.10 python3.11 python3.12 python3.13
+test-installs: $(READY)
+	NEUROCEREB_PYTHONS="$(PYTHONS)" $(BIN)/pytest -m install -s
+
+# Needs uv.
+lock:
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.10 \
+		--no-header --no-annotate --quiet -o constraints.txt
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
