@@ -8,6 +8,7 @@ import pkgutil
 import sys
 import traceback
 import types
+from abc import ABCMeta
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -105,7 +106,7 @@ def _only_candidate(module: types.ModuleType, label: str) -> Any:
     models = {
         key: value
         for key, value in members.items()
-        if inspect.isclass(value)
+        if isinstance(value, ABCMeta)
         and issubclass(value, Model)
         and value.__module__ == module.__name__
     }

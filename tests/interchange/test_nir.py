@@ -18,7 +18,7 @@ def run(circuit, backend="native"):
     return nc.simulate(circuit, 0.3, POISSON, backend, everything(circuit))
 
 
-def step_by_nirs_equations(graph, inputs, dt):
+def step_by_nirs_equations(graph, inputs, dt):  # noqa: C901
     """Uses only standard fields. A spike is a Dirac pulse, and the equations are solved by RK4."""
     nodes, n_steps = graph.nodes, len(next(iter(inputs.values())))
     cells = {k: n for k, n in nodes.items() if isinstance(n, nir.LIF | nir.CubaLIF | nir.IF)}
