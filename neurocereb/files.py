@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and naming the file when reading fails."""
 
 import os
 import shutil
@@ -7,9 +7,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from neurocereb.errors import FileError
+from neurocereb.errors import FileError, InputError
 
 PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def reading(problem: str) -> Iterator[None]:
+    """Libraries meet a malformed file with any exception, assertions included."""
+    try:
+        yield
+    except InputError as error:
+        raise FileError(f"{problem}: {error}") from None
+    except Exception as error:
+        raise FileError(f"{problem}: {type(error).__name__}: {error}") from error
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Circuits and checks that several test modules share."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,11 +10,14 @@ import numpy as np
 import pytest
 
 import neurocereb as nc
+from neurocereb.authoring.cells import is_graded
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "tests" / "data"
 EXACT = ("native", "brian2", "lava")
 POISSON = {"mossy": nc.Poisson(40.0)}
+TAUGHT = POISSON | {"olive": nc.Poisson(20.0)}
+TESTS = {"env": os.environ | {"PYTHONPATH": str(ROOT / "tests")}}
 
 
 def shared_file(relative):
@@ -38,23 +42,40 @@ def granular_layer(seed=0, size=200):
     return circuit
 
 
-def one_synapse(cell, weight, delay=None, dt=1e-3):
+def taught_circuit(rule=None):
+    circuit = granular_layer(size=60)
+    purkinje = circuit.population("purkinje", 4, nc.LIF(0.02, 2e-3, bias=30))
+    teacher = nc.Via(circuit.input("olive", 2), nc.FixedIndegree(1))
+    rule = rule or nc.Ito(rate=0.01, w_max=0.1, baseline=10)
+    circuit.connect(
+        "granule",
+        purkinje,
+        0.05,
+        delay=nc.Choice([1e-3, 2e-3]),
+        plasticity=rule,
+        teacher=teacher,
+        name="parallel",
+    )
+    return circuit
+
+
+def one_synapse(cell, weight, delay=None, dt=1e-3, **options):
     circuit = nc.Circuit("pair", dt)
     circuit.connect(
-        circuit.input("pre", 1), circuit.population("post", 1, cell), weight, None, delay
+        circuit.input("pre", 1), circuit.population("post", 1, cell), weight, None, delay, **options
     )
     return circuit
 
 
 def everything(circuit):
-    return [name + suffix for name in circuit.populations for suffix in ("", ".u", ".v")]
+    stateful = [name for name, each in circuit.populations.items() if not is_graded(each)]
+    return [*circuit.populations, *(f"{name}.{key}" for name in stateful for key in "uv")]
 
 
 def assert_same(first, second):
     assert first.spikes == second.spikes
-    assert first.state.keys() == second.state.keys()
-    for key in first.state:
-        np.testing.assert_array_equal(first.state[key], second.state[key], err_msg=key)
+    for part in ("state", "weights", "tags"):
+        np.testing.assert_equal(dict(getattr(first, part)), dict(getattr(second, part)), part)
 
 
 def python(*arguments, **options):

@@ -9,6 +9,7 @@ import numpy as np
 from neurocereb.arrays import Array, compact
 from neurocereb.authoring.randomness import Distribution, stream
 from neurocereb.authoring.units import Unit, per_cell, require, to_si
+from neurocereb.errors import InputError
 
 Parameter = Any
 
@@ -79,13 +80,55 @@ class LoihiLIF:
 
     def resolve(self, name: str, size: int, seed: int) -> "LoihiLIF":
         """This cell with checked arrays as parameters, for the population `name`."""
-        read = _reader(self, name, size, seed)
-        return LoihiLIF(
-            **{key: to_integers(read(key, Unit.NONE), f"{name}.{key}") for key in parameters(self)}
-        )
+        return _in_integers(self, name, size, seed)
 
 
-Cell = LIF | LoihiLIF
+@dataclass(frozen=True, eq=False)
+class Graded:
+    """Lava's GradedVec. It sends its summed input as a graded spike, if that is beyond ±`vth`.
+
+    A graded spike multiplies the weights that it crosses. The cell has no memory.
+    """
+
+    vth: Parameter = 0
+
+    weight_unit: ClassVar[Unit] = Unit.NONE
+
+    def resolve(self, name: str, size: int, seed: int) -> "Graded":
+        return _in_integers(self, name, size, seed)
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """Lava's ProdNeuron. It sends `(a0 * a1) >> exp` as a graded spike, if that is beyond ±`vth`.
+
+    a0 and a1 sum the projections that were connected with `factor=0` and `factor=1`.
+    """
+
+    vth: Parameter = 0
+    exp: Parameter = 0
+
+    weight_unit: ClassVar[Unit] = Unit.NONE
+
+    def resolve(self, name: str, size: int, seed: int) -> "Product":
+        return _in_integers(self, name, size, seed)
+
+
+GradedCell = Graded | Product
+Cell = LIF | LoihiLIF | Graded | Product
+
+
+def is_graded(group: Any) -> bool:
+    """Whether the spikes of an input or population carry values."""
+    return isinstance(group.cell, GradedCell) if hasattr(group, "cell") else bool(group.graded)
+
+
+def _in_integers(cell: Any, name: str, size: int, seed: int) -> Any:
+    read = _reader(cell, name, size, seed)
+    values = {key: to_integers(read(key, Unit.NONE), f"{name}.{key}") for key in parameters(cell)}
+    if isinstance(cell, GradedCell) and (varied := [k for k, v in values.items() if v.ndim]):
+        raise InputError(f"{name}.{varied[0]} must be one value for the whole population.")
+    return type(cell)(**values)
 
 
 def parameters(cell: Cell) -> dict[str, Any]:
@@ -94,7 +137,7 @@ def parameters(cell: Cell) -> dict[str, Any]:
 
 def to_integers(values: Array, what: str) -> Array:
     whole = (values == np.rint(values)) & (np.abs(values) <= 2**53)
-    require(whole, values, what, "must be a whole number, since a LoihiLIF takes Lava's integers")
+    require(whole, values, what, "must be a whole number, in Lava's units")
     return compact(values, np.int64)
 
 

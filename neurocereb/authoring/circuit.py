@@ -1,25 +1,29 @@
 """The Circuit: named inputs, populations and projections, and nothing that runs."""
 
 import copy
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, TypeVar
 
 from neurocereb.arrays import Array, frozen
-from neurocereb.authoring.cells import Cell
+from neurocereb.authoring.cells import LIF, Cell, LoihiLIF
+from neurocereb.authoring.currents import NOISE_LIMIT, Current, Noise, deviation
 from neurocereb.authoring.groups import Group, Input, Population, Slice
+from neurocereb.authoring.instances import Member, instantiate
+from neurocereb.authoring.interface import Decoder, Encoder, Interface, make_interface
+from neurocereb.authoring.learning import Plasticity, Via
 from neurocereb.authoring.patterns import Pattern
 from neurocereb.authoring.projections import Projection, Recipe, draw_projection
-from neurocereb.authoring.units import Unit, to_count, to_positive, to_si
+from neurocereb.authoring.units import Unit, to_count, to_positive, to_si, to_whole_steps
 from neurocereb.errors import InputError, unknown, user_line
 
 MAX_CELLS = 100_000_000
 RESERVED_NAMES = ("u", "v")
 
 End = Group | Slice | str
-Member = TypeVar("Member", bound=Group | Projection)
+Added = TypeVar("Added", bound=Member)
 
 
 class Circuit:
@@ -35,7 +39,9 @@ class Circuit:
         self._inputs: dict[str, Input] = {}
         self._populations: dict[str, Population] = {}
         self._projections: dict[str, Projection] = {}
+        self._currents: dict[str, Current] = {}
         self._outputs: dict[str, Population] = {}
+        self.interface: Interface | None = None
         # The Program that a file stored with this circuit. It is dropped on any change.
         self.stored_program: Any = None
 
@@ -60,6 +66,10 @@ class Circuit:
         return MappingProxyType(self._projections)
 
     @property
+    def currents(self) -> Mapping[str, Current]:
+        return MappingProxyType(self._currents)
+
+    @property
     def outputs(self) -> Mapping[str, Population]:
         return MappingProxyType(self._outputs)
 
@@ -73,11 +83,11 @@ class Circuit:
         synapses = sum(projection.size for projection in self._projections.values())
         return f"<Circuit {self.name!r}: {cells:,} cells, {synapses:,} synapses, dt={self.dt:g} s>"
 
-    def input(self, name: str, size: int, *, positions: Any = None) -> Input:
+    def input(self, name: str, size: int, *, positions: Any = None, graded: bool = False) -> Input:
         """Add `size` fibres, whose spikes are given when the circuit runs."""
         with _at_user_line() as origin:
             size, positions = _checked_group(name, size, positions)
-            return self.add(Input(name, size, positions=positions, origin=origin))
+            return self.add(Input(name, size, bool(graded), positions=positions, origin=origin))
 
     def population(self, name: str, size: int, cell: Cell, *, positions: Any = None) -> Population:
         """Add `size` cells. `positions` holds a coordinate, or a row of them, for each."""
@@ -98,6 +108,11 @@ class Circuit:
         pattern: Pattern | None = None,
         delay: Any = None,
         *,
+        plasticity: Plasticity | None = None,
+        teacher: End | Via | None = None,
+        modulator: Via | None = None,
+        tags: Mapping[str, Any] | None = None,
+        factor: int | None = None,
         name: str | None = None,
     ) -> Projection:
         """Add synapses from `source` to `target`, either of which may be a slice.
@@ -105,6 +120,9 @@ class Circuit:
         `weight` and `delay` are numbers, distributions, or targets x sources matrices. Without a
         `pattern`, a weight matrix connects where it is not zero, and any other weight connects
         all to all. `delay` is the whole latency in seconds: one step by default and at least.
+
+        With `plasticity`, the weights learn. `teacher` supplies the rule's y0 in place of the
+        target's own spikes, `modulator` its y2, and `tags` the initial "d" and "t".
         """
         with _at_user_line() as origin:
             source, target = self._slice(source), self._slice(target)
@@ -112,8 +130,45 @@ class Circuit:
                 name = self._free_name(f"{source.group.name}_to_{target.group.name}")
             else:
                 _check_name(name)
-            recipe = Recipe(source, target, weight, self.dt if delay is None else delay, pattern)
+            learning: Any = plasticity, teacher, modulator, tags
+            recipe = Recipe(source, target, weight, delay, pattern, factor, *learning)
+            recipe = recipe.with_ends(self._slice)
             return self.add(draw_projection(name, recipe, self.dt, self.seed, origin))
+
+    def current(self, name: str, target: End, limit: float) -> Current:
+        """Add a current into `target`, whose values are given with the inputs under `name`.
+
+        The compiler leaves room for it to be as large as `limit`, of either sign.
+        """
+        with _at_user_line() as origin:
+            _check_name(name)
+            target = self._slice(target)
+            limit = to_positive(limit, self._current_unit(target), f"{name}.limit")
+            return self.add(Current(name, target.group.name, target.indices, limit, None, origin))
+
+    def noise(self, target: End, noise: Noise) -> Current:
+        """Add a noise current, which is different in each cell and follows the run's seed."""
+        with _at_user_line() as origin:
+            target = self._slice(target)
+            name, unit = self._free_name(f"{target.group.name}_noise"), self._current_unit(target)
+            if not isinstance(noise, Noise):
+                raise InputError(f"{name} must be a nc.WhiteNoise or a nc.OUNoise.")
+            noise = noise.resolve(name, unit)
+            limit = NOISE_LIMIT * deviation(noise, self.dt, per_step=unit is Unit.NONE)
+            return self.add(Current(name, target.group.name, target.indices, limit, noise, origin))
+
+    def expose(
+        self,
+        encoders: Sequence[Encoder],
+        decoders: Sequence[Decoder],
+        period: float,
+        limits: tuple[Any, Any] = (-math.inf, math.inf),
+    ) -> None:
+        """Say how floats become spikes and spikes floats, once in every `period` seconds."""
+        with _at_user_line():
+            steps = to_whole_steps(period, self.dt, "period", least=1)
+            self.interface = make_interface(encoders, decoders, steps, limits, self._slice, self.dt)
+            self.stored_program = None
 
     def output(self, *populations: Population | str) -> None:
         """Mark populations as what the circuit gives to the world."""
@@ -139,35 +194,34 @@ class Circuit:
                 raise InputError(f"{name} must be a Circuit with dt = {self.dt:g} s, not {part!r}.")
             if any(member.name.partition(".")[0] == name for member in self.members()):
                 raise InputError(f"The name {name!r} is already used in {self.name}.")
-            # Built on a copy, so that an error leaves this circuit as it was.
-            grown = self.copy()
-            groups = grown._instantiate(name, part, inputs or {})
-            vars(self).update(vars(grown))
+            groups = self._feeds(name, part, inputs or {})
+            # All are made before any is added, so that an error leaves this circuit as it was.
+            for member in list(instantiate(name, part.members(), groups, self.dt, self.seed)):
+                self.add(member)
             return groups
 
-    def add(self, member: Member) -> Member:
+    def add(self, member: Added) -> Added:
         """Add a finished group or projection, as readers of files do."""
         if self._is_taken(member.name):
             raise InputError(f"The name {member.name!r} is already used in {self.name}.")
-        tables: dict[type, dict[str, Any]] = {
-            Input: self._inputs,
-            Population: self._populations,
-            Projection: self._projections,
-        }
-        tables[type(member)][member.name] = member
+        self._tables()[type(member)][member.name] = member
         self.stored_program = None
         return member
 
     def without(self, *names: str) -> "Circuit":
-        """A lesioned copy, which lacks these members and all projections from or to them."""
+        """A lesioned copy, which lacks these members and all that depends on them."""
         for name in names:
             if not self._is_taken(name):
                 raise unknown("member", name, (member.name for member in self.members()))
         twin = Circuit(self.name, self.dt, self.seed)
         for member in self.members():
-            ends = (member.source, member.target) if isinstance(member, Projection) else ()
-            if not any(name in names for name in (member.name, *ends)):
+            needs = (
+                {member.target} if isinstance(member, Current) else getattr(member, "groups", ())
+            )
+            if {member.name, *needs}.isdisjoint(names):
                 twin.add(member)
+        if self.interface and self.interface.groups.isdisjoint(names):
+            twin.interface = self.interface
         twin.output(*(name for name in self._outputs if name not in names))
         return twin
 
@@ -175,36 +229,23 @@ class Circuit:
         """A circuit with the same members, which can be added to without changing this one."""
         return self.without()
 
-    def _instantiate(self, name: str, part: "Circuit", feeds: Mapping[str, End]) -> dict[str, Any]:
-        groups: dict[str, Any] = {}
-        for key, feed in feeds.items():
+    def _feeds(self, name: str, part: "Circuit", given: Mapping[str, End]) -> dict[str, Any]:
+        feeds = {}
+        for key, end in given.items():
             if key not in part.inputs:
                 raise unknown(f"input of {name}", key, part.inputs)
-            groups[key] = self._slice(feed)
-            if groups[key].size != part[key].size:
+            feeds[key] = self._slice(end)
+            if feeds[key].size != part[key].size:
                 raise InputError(
-                    f"{name}.{key} has {part[key].size} fibres, but is fed by {groups[key].size}."
+                    f"{name}.{key} has {part[key].size} fibres, but is fed by {feeds[key].size}."
                 )
-        for key, fibres in part.inputs.items():
-            if key not in groups:
-                groups[key] = self.add(replace(fibres, name=f"{name}.{key}"))
-        for key, cells in part.populations.items():
-            values = (cells.recipe or cells.cell).resolve(f"{name}.{key}", cells.size, self.seed)
-            groups[key] = self.add(replace(cells, name=f"{name}.{key}", cell=values))
-        for key, projection in part.projections.items():
-            source, target = (groups[end][:] for end in (projection.source, projection.target))
-            self.add(self._rewired(projection, f"{name}.{key}", source, target))
-        return groups
+        return feeds
 
-    def _rewired(self, old: Projection, name: str, source: Slice, target: Slice) -> Projection:
-        if old.recipe is None:
-            sources = frozen(source.indices[old.sources])
-            return replace(
-                old, name=name, source=source.group.name, target=target.group.name, sources=sources
-            )
-        source, target = source[old.recipe.source.indices], target[old.recipe.target.indices]
-        recipe = replace(old.recipe, source=source, target=target)
-        return draw_projection(name, recipe, self.dt, self.seed, old.origin)
+    def _current_unit(self, target: Slice) -> Unit:
+        cell = getattr(target.group, "cell", None)
+        if not isinstance(cell, LIF | LoihiLIF):
+            raise InputError(f"Only LIF and LoihiLIF cells take current, not {target.group.name}.")
+        return Unit.VOLT_PER_SECOND if isinstance(cell, LIF) else Unit.NONE
 
     def _slice(self, end: End) -> Slice:
         if isinstance(end, str):
@@ -217,11 +258,20 @@ class Circuit:
             raise InputError(f"{name} belongs to another circuit, not to {self.name}.")
         return chosen
 
-    def members(self) -> list[Group | Projection]:
-        return [*self._inputs.values(), *self._populations.values(), *self._projections.values()]
+    def members(self) -> list[Member]:
+        """Inputs, populations, projections and currents, in that order."""
+        return [member for table in self._tables().values() for member in table.values()]
+
+    def _tables(self) -> dict[type, dict[str, Any]]:
+        return {
+            Input: self._inputs,
+            Population: self._populations,
+            Projection: self._projections,
+            Current: self._currents,
+        }
 
     def _is_taken(self, name: str) -> bool:
-        return name in self._inputs or name in self._populations or name in self._projections
+        return any(name in table for table in self._tables().values())
 
     def _free_name(self, stem: str) -> str:
         name, number = stem, 1

@@ -1,6 +1,7 @@
 """Inputs, populations, and slices of them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,14 +24,21 @@ class Group:
         return self.size
 
     def __getitem__(self, index: Any) -> "Slice":
-        return Slice(self, np.arange(self.size, dtype=np.int32))[index]
+        whole = Slice(self, self._indices)
+        return whole if isinstance(index, slice) and index == slice(None) else whole[index]
+
+    @cached_property
+    def _indices(self) -> Array:
+        return frozen(np.arange(self.size, dtype=np.int32))
 
     __iter__ = None  # Otherwise Python would iterate through __getitem__ until it raised.
 
 
 @dataclass(frozen=True, eq=False)
 class Input(Group):
-    """Fibres whose spikes come from outside the circuit."""
+    """Fibres whose spikes come from outside the circuit. `graded` ones carry integers."""
+
+    graded: bool = False
 
 
 @dataclass(frozen=True, eq=False)

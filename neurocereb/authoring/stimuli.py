@@ -4,25 +4,23 @@ A stimulus follows the simulation's clock, so two runs in a row get what one lon
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from neurocereb.arrays import Array, joined, spread
-from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.randomness import stream
 from neurocereb.authoring.spikes import Spikes, to_indices
-from neurocereb.authoring.units import Unit, per_cell, require, step_of, to_count, to_si
-from neurocereb.errors import InputError, unknown
+from neurocereb.authoring.units import Unit, per_cell, require, step_of, to_si
+from neurocereb.errors import InputError
 
 DRAWS_PER_BATCH = 2**20
 
 
 @dataclass(frozen=True)
 class Window:
-    """The steps of one input that a run needs."""
+    """Some steps of one input. `run` holds the steps of the whole run that they are part of."""
 
     name: str
     size: int
@@ -30,6 +28,33 @@ class Window:
     n_steps: int
     dt: float
     seed: int
+    run: range
+
+    def sample(self, signal: Any, unit: Unit, what: str) -> Array:
+        """A signal's values, in a shape that broadcasts to steps x size.
+
+        It is a number, one for each cell, a function of the time that gives either, or an array
+        with a row for each step of the run.
+        """
+        if callable(signal):
+            rows = np.empty((self.n_steps, self.size))
+            for row, time in enumerate((self.start + np.arange(self.n_steps)) * self.dt):
+                now = f"{what}({time:g})"
+                rows[row] = per_cell(to_si(signal(float(time)), unit, now), self.size, now)
+            return rows
+        shape, n_rows = (
+            np.shape(np.asarray(signal, object) if isinstance(signal, list) else signal),
+            len(self.run),
+        )
+        if shape in ((n_rows, 1), (n_rows, self.size)):
+            first = self.start - self.run.start
+            return to_si(signal[first : first + self.n_steps], unit, what)
+        if shape not in ((), (self.size,)):
+            raise InputError(
+                f"{what} has shape {shape}. Give a number, or the shape ({self.size},), "
+                f"({n_rows}, 1) or ({n_rows}, {self.size})."
+            )
+        return to_si(signal, unit, what)
 
     def spikes(self, steps: Array, neurons: Array) -> Spikes:
         """Those of the given spikes that fall in this window."""
@@ -55,35 +80,19 @@ class Poisson(Stimulus):
     def draw(self, window: Window) -> Spikes:
         rng = stream(window.seed, f"{window.name}.spikes")
         rng.bit_generator.advance(window.start * window.size)  # type: ignore[attr-defined]
-        table = None if callable(self.rate) else self._table(window)
         batch = max(1, DRAWS_PER_BATCH // window.size)
         places = []
         for first in range(0, window.n_steps, batch):
-            rows = range(first, min(first + batch, window.n_steps))
-            rates = self._called(window, rows) if table is None else table[first : rows.stop]
-            fired = rng.random((len(rows), window.size)) < rates * window.dt
+            part = replace(
+                window, start=window.start + first, n_steps=min(batch, window.n_steps - first)
+            )
+            rates = _rates(
+                part.sample(self.rate, Unit.HERTZ, "Poisson.rate"), window.dt, "Poisson.rate"
+            )
+            fired = rng.random((part.n_steps, window.size)) < rates * window.dt
             places.append(np.flatnonzero(fired) + first * window.size)
         steps, neurons = np.divmod(joined(places, np.int64), window.size)
         return window.spikes(steps + window.start, neurons)
-
-    def _table(self, window: Window) -> Array:
-        rates = _rates(self.rate, window.dt, "Poisson.rate")
-        if rates.shape not in ((window.n_steps, 1), (window.n_steps, window.size)):
-            if rates.shape not in ((), (window.size,)):
-                raise InputError(
-                    f"Poisson.rate has shape {rates.shape}. Give a number, or the shape "
-                    f"({window.size},), ({window.n_steps}, 1) or ({window.n_steps}, {window.size})."
-                )
-            rates = np.broadcast_to(rates, (window.n_steps, rates.size))
-        return rates
-
-    def _called(self, window: Window, rows: range) -> Array:
-        rates = np.empty((len(rows), window.size))
-        for index, row in enumerate(rows):
-            time = (window.start + row) * window.dt
-            what = f"Poisson.rate({time:g})"
-            rates[index] = per_cell(_rates(self.rate(time), window.dt, what), window.size, what)
-        return rates
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,55 +141,6 @@ class SpikeTimes(Stimulus):
         if len(neurons) != len(steps):
             raise InputError(f"SpikeTimes has {len(steps)} times, but {len(neurons)} neurons.")
         return window.spikes(steps, neurons)
-
-
-def draw_inputs(
-    circuit: Circuit,
-    inputs: Mapping[str, Any] | None,
-    n_steps: int,
-    seed: int | None = None,
-    start: int = 0,
-) -> dict[str, Spikes]:
-    """The spikes of every input of `circuit`, for one run. `seed` defaults to the circuit's."""
-    seed = circuit.seed if seed is None else to_count(seed, "seed")
-    inputs = {} if inputs is None else inputs
-    if not isinstance(inputs, Mapping):
-        raise InputError("inputs must be a dictionary from each input's name to its spikes.")
-    for name in inputs:
-        if name not in circuit.inputs:
-            raise unknown("input", name, circuit.inputs)
-    drawn = {}
-    for name, fibres in circuit.inputs.items():
-        if name not in inputs:
-            raise InputError(
-                f"The input {name!r} is missing. Give it spikes, as in "
-                f"inputs={{{name!r}: nc.Poisson(30.0)}}; a rate of 0 keeps it silent."
-            )
-        try:
-            window = Window(name, fibres.size, start, n_steps, circuit.dt, seed)
-            drawn[name] = _draw(inputs[name], window)
-        except InputError as error:
-            raise InputError(f"Input {name!r}: {error}") from None
-    return drawn
-
-
-def _draw(given: Any, window: Window) -> Spikes:
-    """An array or a Spikes is a recording, which plays from the start of the run."""
-    if isinstance(given, Stimulus):
-        return given.draw(window)
-    if not isinstance(given, Spikes):
-        given = Spikes.from_dense(given, window.dt)
-        shape, needed = (given.n_steps, given.size), (window.n_steps, window.size)
-        if shape != needed:
-            raise InputError(f"The array has shape {shape}, but steps x size is {needed}.")
-    if given.size != window.size:
-        raise InputError(f"The spikes are of {given.size} cells, but the input has {window.size}.")
-    if not np.isclose(given.dt, window.dt, rtol=1e-6, atol=0):
-        raise InputError(f"The spikes have dt = {given.dt:g} s, but the circuit {window.dt:g} s.")
-    steps = given.steps - given.start
-    if len(steps) and steps[-1] >= window.n_steps:
-        raise InputError(f"There is a spike in step {steps[-1]} of a {window.n_steps}-step run.")
-    return window.spikes(steps + window.start, given.neurons)
 
 
 def _rates(value: Any, dt: float, what: str) -> Array:

@@ -72,6 +72,15 @@ def to_steps(duration: Any, dt: float) -> int:
     return round(steps)
 
 
+def to_whole_steps(time: Any, step: float, what: str, least: int = 0) -> int:
+    """A time that must be a whole number of `step`s, as that number."""
+    seconds = to_scalar(time, Unit.SECOND, what)
+    count = round(seconds / step)
+    whole = abs(seconds / step - count) < STEP_SLACK and least <= count <= MAX_STEPS
+    require(whole, seconds, what, f"s must be {step:g} s times a whole number of at least {least}")
+    return count
+
+
 def step_of(times: Array, dt: float) -> Array:
     """The step in which each time falls."""
     return np.floor(np.minimum(times / dt + STEP_SLACK, MAX_STEPS)).astype(np.int64)

@@ -5,76 +5,101 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from neurocereb.arrays import Array, joined
-from neurocereb.authoring.spikes import Spikes
-from neurocereb.backends.protocol import OVERFLOW_KINDS, Events, Layout, Probes, Recording
-from neurocereb.backends.registry import IDEAL
-from neurocereb.backends.result import Recorded, Result
+from neurocereb.authoring.spikes import Events, Spikes
+from neurocereb.backends.protocol import OVERFLOW_KINDS, Probes, Recording, fibre_spans
+from neurocereb.backends.result import Recorded
+from neurocereb.compiler.program import Program
 from neurocereb.errors import InputError, unknown
 
 MAX_STATE_VALUES = 10**9
 
 
 class Recorder:
-    def __init__(self, layout: Layout, record: Iterable[str] | None) -> None:
-        self.layout, self.program = layout, layout.program
-        self.populations = self.program.populations
-        states = [f"{name}.{key}" for name in self.populations for key in "uv"]
-        known = dict.fromkeys([*self.populations, *states, *self.program.inputs])
-        if record is None:
-            record = self.populations
-        self.names = [record] if isinstance(record, str) else list(record)
+    """`rounded` is false for `ideal`, whose state is in the authored units already."""
+
+    def __init__(
+        self, program: Program, record: Iterable[str] | Probes | None, rounded: bool
+    ) -> None:
+        self.program, self.rounded = program, rounded
+        if isinstance(record, Probes):
+            self.names, self.probes, self.rounded = list(record.spikes), record, False
+            return
+        populations = program.populations
+        states = {
+            f"{name}.{key}": (name, key)
+            for name in populations
+            for key in "uv"
+            if name not in program.graded
+        }
+        known = dict.fromkeys([*populations, *states, *program.inputs])
+        self.names = (
+            [record] if isinstance(record, str) else list(populations if record is None else record)
+        )
         for name in self.names:
             if not isinstance(name, str) or name not in known:
                 raise unknown("population or state to record", name, known)
         wanted = set(self.names)
-        self.probed = {
-            suffix: [name for name in self.populations if name + suffix in wanted]
-            for suffix in ("", ".u", ".v")
+        state = {
+            key: np.arange(program.sizes[key[0]]) for name, key in states.items() if name in wanted
         }
-        self.probes = Probes(*map(layout.numbers, self.probed.values()))
+        self.probes = Probes([name for name in populations if name in wanted], state)
 
     def check_size(self, n_steps: int) -> None:
-        if (values := n_steps * (len(self.probes.u) + len(self.probes.v))) > MAX_STATE_VALUES:
+        if (values := n_steps * sum(map(len, self.probes.state.values()))) > MAX_STATE_VALUES:
             raise InputError(
                 f"Recording that state for {n_steps:,} steps is {values:,} values; the limit is "
-                f"{MAX_STATE_VALUES:,}. Record less, or run in parts with nc.Simulator."
+                f"{MAX_STATE_VALUES:,}. Record less, or use Simulator.chunks or Simulator.stream."
             )
 
-    def result(
-        self, backend: str, start: int, n_steps: int, inputs: Mapping[str, Spikes], raw: Recording
-    ) -> Result:
-        spikes: Recorded[Spikes] = Recorded()
-        for name in self.probed[""]:
-            span, cells = self.layout.spans[name], raw.spikes.cells
-            own = (cells >= span.start) & (cells < span.stop)
-            events = raw.spikes.steps[own], cells[own] - span.start
-            spikes[name] = Spikes(*events, len(span), n_steps, self.program.dt, start)
-        spikes.update({name: inputs[name] for name in self.names if name in inputs})
-        state: Recorded[Array] = Recorded()
-        for key, values in (("u", raw.u), ("v", raw.v)):
-            column = 0
-            for name in self.probed[f".{key}"]:
-                own = values[:, column : column + self.populations[name].size]
-                state[f"{name}.{key}"] = own if backend == IDEAL else self._authored(name, key, own)
-                column += own.shape[1]
-        overflows = {
-            f"{self.program.compartments[row].name}.{OVERFLOW_KINDS[kind]}": int(
-                raw.overflows[row, kind]
-            )
-            for row, kind in np.argwhere(raw.overflows)
+    def spikes(
+        self, raw: Recording, inputs: Mapping[str, Spikes], steps: range
+    ) -> Recorded[Spikes]:
+        sizes, dt = self.program.sizes, self.program.dt
+        found = {
+            name: Spikes.trusted(each, sizes[name], len(steps), dt, steps.start)
+            for name, each in raw.spikes.items()
         }
-        return Result(backend, self.program.dt, start, n_steps, spikes, state, inputs, overflows)
+        return Recorded(found | {name: inputs[name] for name in self.names if name in inputs})
 
-    def _authored(self, name: str, key: str, integers: Array) -> Array:
-        scale = self.populations[name].scale
+    def state(self, raw: Recording) -> Recorded[Array]:
+        return Recorded(
+            {
+                f"{name}.{key}": self._authored(name, key, own)
+                for (name, key), own in raw.state.items()
+            }
+        )
+
+    def overflows(self, counts: Array | None) -> dict[str, int]:
+        if counts is None:
+            return {}
+        names = [each.name for each in self.program.compartments]
+        return {
+            f"{names[row]}.{OVERFLOW_KINDS[kind]}": int(counts[row, kind])
+            for row, kind in np.argwhere(counts)
+        }
+
+    def _authored(self, name: str, key: str, values: Array) -> Array:
+        scale = self.program.populations[name].scale
+        if not self.rounded:
+            return values
         if scale is None:
-            return integers.astype(np.int64)
-        values = integers * scale.u_unit if key == "u" else integers * scale.v_unit + scale.v_zero
-        return np.asarray(values)
+            return values.astype(np.int64)
+        return values * scale.u_unit if key == "u" else values * scale.v_unit + scale.v_zero
 
 
-def input_events(layout: Layout, inputs: Mapping[str, Spikes]) -> Events:
+def merged_inputs(program: Program, inputs: Mapping[str, Spikes]) -> Events:
+    """All inputs' spikes as a backend takes them, numbered through the inputs."""
+    spans = fibre_spans(program)
+    if len(spans) == len(inputs) == 1:
+        return next(iter(inputs.values())).events
     steps = joined((spikes.steps for spikes in inputs.values()), np.int64)
-    fibres = (spikes.neurons + layout.spans[name].start for name, spikes in inputs.items())
+    fibres = joined(
+        (spikes.neurons + spans[name].start for name, spikes in inputs.items()), np.int32
+    )
     order = np.argsort(steps, kind="stable")
-    return Events(steps[order], joined(fibres, np.int64)[order])
+    if all(spikes.values is None for spikes in inputs.values()):
+        return Events(steps[order], fibres[order])
+    values = (
+        np.ones(len(each)) if each.values is None else each.values for each in inputs.values()
+    )
+    return Events(steps[order], fibres[order], joined(values, np.int32)[order])

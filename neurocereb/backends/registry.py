@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from pkgutil import resolve_name
 
-from neurocereb.backends.protocol import Backend, Layout, Probes
+from neurocereb.backends.protocol import Backend, Probes
+from neurocereb.compiler.program import Program
 from neurocereb.errors import unknown
 
 EXACT = ("native", "brian2", "lava")
@@ -23,6 +24,6 @@ def check_name(name: str) -> str:
     return name
 
 
-def open_backend(name: str, layout: Layout, probes: Probes) -> Backend:
-    factory: Callable[[Layout, Probes], Backend] = resolve_name(BACKENDS[check_name(name)])
-    return factory(layout, probes)
+def open_backend(name: str, program: Program, probes: Probes) -> Backend:
+    factory: Callable[[Program, Probes], Backend] = resolve_name(BACKENDS[check_name(name)])
+    return factory(program, probes)

@@ -1,17 +1,20 @@
 """What one run gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
 from neurocereb.arrays import Array
 from neurocereb.authoring.spikes import Spikes
+from neurocereb.compiler.adjust import as_authored
+from neurocereb.compiler.program import Program
 from neurocereb.errors import InputError
 
 Value = TypeVar("Value")
 
 OVERFLOW_MEANINGS = {
-    "a": "the weights arriving in one step summed to more than 16 bits, where a chip would differ",
+    "a": "the weights arriving in one step summed to more than a chip can hold",
     "u": "the current wrapped round its 24 bits",
     "v": "the voltage was held at its 24-bit limit",
 }
@@ -31,6 +34,34 @@ class Recorded(dict[str, Value]):
 
 
 @dataclass(frozen=True, eq=False)
+class Synapses:
+    """Each plastic part's variables at one moment. Matrices are made on first use."""
+
+    program: Program
+    variables: Sequence[Mapping[str, Array]]
+
+    @cached_property
+    def authored(self) -> dict[str, dict[str, Array]]:
+        """For each projection that learns, its w and tags by synapse, in the authored units."""
+        found = as_authored(self.program, self.variables)
+        return {name: found[name] for name in self.program.learning}
+
+    @cached_property
+    def weights(self) -> Mapping[str, Any]:
+        return {name: self._matrix(name, own["w"]) for name, own in self.authored.items()}
+
+    @cached_property
+    def tags(self) -> Mapping[str, Mapping[str, Any]]:
+        return {
+            name: {key: self._matrix(name, values) for key, values in own.items() if key != "w"}
+            for name, own in self.authored.items()
+        }
+
+    def _matrix(self, name: str, values: Array) -> Any:
+        return self.program.authored.projections[name].matrix(values)
+
+
+@dataclass(frozen=True, eq=False)
 class Result:
     """One run, of `n_steps` steps from step `start`.
 
@@ -47,6 +78,17 @@ class Result:
     state: Mapping[str, Array] = field(repr=False)
     inputs: Mapping[str, Spikes] = field(repr=False)
     overflows: Mapping[str, int]
+    synapses: Synapses | None = field(default=None, repr=False)
+
+    @property
+    def weights(self) -> Mapping[str, Any]:
+        """Each plastic projection's final weights, as targets x sources."""
+        return self.synapses.weights if self.synapses else {}
+
+    @property
+    def tags(self) -> Mapping[str, Mapping[str, Any]]:
+        """The same for the tags "d" and "t", where the rule uses them."""
+        return self.synapses.tags if self.synapses else {}
 
     @property
     def duration(self) -> float:

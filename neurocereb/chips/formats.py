@@ -7,9 +7,12 @@ STATE_PER_WEIGHT = 64
 """Weights and thresholds are shifted left by six bits before they meet u and v."""
 
 STATE_LIMIT = 2**23
+BIAS_MAX = 4095 << 7
 MANTISSA_MAX = 255
 WEIGHT_EXP_MAX = 7
 ACCUMULATOR_RANGE = (-(2**15), 2**15 - 1)
+GRADED_RANGE = (-(2**23), 2**23 - 1)
+"""Graded cells sum and send 24 bits."""
 DELAY_MAX = 64
 """The longest latency of one synapse, in steps."""
 
@@ -19,6 +22,7 @@ CELL_RANGES = {
     "vth": (0, 2**17 - 1),
     "bias_mant": (-4096, 4095),
     "bias_exp": (0, 7),
+    "exp": (0, 23),
     "u_init": (1 - STATE_LIMIT, STATE_LIMIT),
     "v_init": (1 - STATE_LIMIT, STATE_LIMIT - 1),
 }

@@ -19,7 +19,15 @@ from neurocereb.authoring.groups import Population
 from neurocereb.authoring.patterns import OneToOne
 from neurocereb.authoring.spikes import Spikes
 from neurocereb.authoring.stimuli import Regular
-from neurocereb.authoring.units import Unit, require, to_count, to_positive, to_si, to_steps
+from neurocereb.authoring.units import (
+    Unit,
+    require,
+    to_count,
+    to_positive,
+    to_si,
+    to_steps,
+    to_whole_steps,
+)
 from neurocereb.backends.result import Result
 from neurocereb.backends.simulator import simulate
 from neurocereb.chips.formats import ACCUMULATOR_RANGE, DECAY_UNIT
@@ -68,13 +76,11 @@ class Integrator:
         name: str = "integrator",
     ) -> None:
         self.circuit = Circuit(name, dt)
-        dt, self.tick = self.circuit.dt, to_positive(tick, Unit.SECOND, "tick")
+        dt = self.circuit.dt
+        self._tick_steps = to_whole_steps(tick, dt, "tick", least=SHORTEST_TICK)
+        self.tick = self._tick_steps * dt
         self.duration = to_steps(duration, dt) * dt
         self.tolerance = to_positive(tolerance, Unit.NONE, "tolerance")
-        self._tick_steps = round(self.tick / dt)
-        whole = np.isclose(self._tick_steps * dt, self.tick, rtol=1e-9, atol=0)
-        rule = f"s must be a whole number of steps, and at least {SHORTEST_TICK}"
-        require(whole and self._tick_steps >= SHORTEST_TICK, self.tick, "tick", rule)
         self._n_ticks = -(-round(self.duration / dt) // self._tick_steps)
         rule = f"s is more than {MOST_TICKS:,} ticks"
         require(self._n_ticks <= MOST_TICKS, self.duration, "duration", rule)

@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.text import Text
 
 from neurocereb.backends.registry import check_name
+from neurocereb.backends.simulator import Simulator
 from neurocereb.cli import targets
 from neurocereb.cli.terminal import BACKEND_FAILED, DOES_NOT_HOLD, HOLDS, Terminal
 from neurocereb.cli.trials import complete
@@ -16,6 +17,8 @@ from neurocereb.experiments.model import Model, Outcome, Trial
 from neurocereb.interchange.spike_files import check_spike_path, save_spikes
 from neurocereb.reporting import tables
 from neurocereb.verification.verify import verify as verify_circuit
+
+STREAM_SUFFIX = ".h5"
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,21 @@ def run(
     out: Terminal, request: Request, backend: str, output: Path | None, plot: Path | None
 ) -> None:
     check_name(backend)
-    _check_destinations(output, plot)
     found = request.resolve()
+    _check_destinations(output, plot, can_stream=isinstance(found, Trial))
     if isinstance(found, Model):
         if request.inputs:
             raise InputError("A model's protocol makes its own inputs, so --input cannot be used.")
         found = targets.with_duration(found, request.duration)
         outcome = found.run(backend, out.progress)
         report = tables.metrics_report(outcome.metrics)
+    elif found.replay:
+        raise InputError(
+            "A Loop runs from its own script. Of the commands, verify and export take one."
+        )
+    elif output and output.suffix.lower() == STREAM_SUFFIX:
+        _stream(out, request.complete(found, out), backend, request.seed, output, plot)
+        return
     else:
         trial = request.complete(found, out)
         outcome = Outcome({}, {"": trial.simulate(backend, out.progress, request.seed)})
@@ -90,18 +100,31 @@ def run(
     out.finish(data, report, HOLDS if outcome.passed else DOES_NOT_HOLD)
 
 
+def _stream(
+    out: Terminal, trial: Trial, backend: str, seed: int | None, output: Path, plot: Path | None
+) -> None:
+    if plot:
+        raise InputError("A run that streams to .h5 keeps nothing to draw. Leave out --plot.")
+    assert trial.duration is not None
+    with Simulator(trial.circuit, backend, seed=seed) as simulator:
+        simulator.stream(trial.duration, trial.inputs, output, out.progress)
+    data = {"passed": True, "metrics": {}, "backend": backend, "file": str(output)}
+    out.finish(data, [Text(f"Wrote {simulator.step:,} steps to {output}.")], HOLDS)
+
+
 def verify(out: Terminal, request: Request, backends: list[str] | None, full: bool) -> None:
     names = (
         [check_name(name) for each in backends for name in each.split(",")] if backends else None
     )
-    trial = request.complete(request.resolve(), out, full)
-    assert trial.duration is not None
+    found = request.resolve()
+    trial = request.complete(found, out, full)
     verdict = verify_circuit(
-        trial.circuit,
+        trial.replay or trial.circuit,
         trial.duration,
-        trial.inputs,
+        None if trial.replay else trial.inputs,
         names,
-        request.seed,
+        None if trial.replay else request.seed,
+        must_learn=isinstance(found, Model),
         decode=trial.decode,
         progress=out.progress,
     )
@@ -116,10 +139,11 @@ def export(out: Terminal, request: Request, output: Path) -> None:
         raise InputError(f"Cannot export to {output}: end its name in .nir.")
     _check_folder(output)
     found = request.resolve()
-    if isinstance(found, Trial) and not (found.inputs or request.inputs or request.duration):
-        trial = Trial(compile(found.circuit))
+    trial = found.trial() if isinstance(found, Model) else found
+    if trial.replay or not (trial.inputs or request.inputs or request.duration):
+        trial = Trial(compile(trial.circuit))
     else:
-        trial = request.complete(found, out)
+        trial = request.complete(trial, out)
     program = compile(trial.circuit)
     save(program, output, duration=trial.duration, inputs=trial.inputs, seed=request.seed)
     data = {"file": str(output), "losses": [asdict(loss) for loss in program.losses]}
@@ -137,10 +161,11 @@ def _pairs(options: list[str] | None, flag: str) -> dict[str, str]:
     return pairs
 
 
-def _check_destinations(output: Path | None, plot: Path | None) -> None:
+def _check_destinations(output: Path | None, plot: Path | None, can_stream: bool) -> None:
     """Fail now, and not after a long run."""
     if output:
-        check_spike_path(output)
+        if not (can_stream and output.suffix.lower() == STREAM_SUFFIX):
+            check_spike_path(output)
         _check_folder(output)
     if plot:
         from neurocereb.reporting.plots import check_figure_path

@@ -76,7 +76,7 @@ def run(
     inputs: Inputs = None,
     settings: Settings = None,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="Save the spikes: .npz or .csv.")
+        Path | None, typer.Option("-o", "--output", help="Save the spikes: .npz, .csv or .h5.")
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw a figure: .png, .svg or .pdf.")] = None,
     as_json: Json = False,

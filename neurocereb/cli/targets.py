@@ -15,9 +15,11 @@ from pathlib import Path
 from typing import Any
 
 from neurocereb.authoring.circuit import Circuit
+from neurocereb.backends.replay import Replay
 from neurocereb.compiler.program import Program
 from neurocereb.errors import FileError, InputError, NeurocerebError, unknown
 from neurocereb.experiments.model import Model, Trial
+from neurocereb.loops.loop import Loop
 
 MODELS_PACKAGE = "neurocereb.models"
 
@@ -78,6 +80,10 @@ def _from_script(
         found = _call(found, settings, seed)
     else:
         _refuse_settings(settings, str(path))
+    if isinstance(found, Loop):
+        return Trial(found.program, vars(module).get("duration"), replay=found)
+    if isinstance(found, Replay):
+        return Trial(found.program, replay=found)
     if isinstance(found, Circuit | Program):
         inputs = vars(module).get("inputs")
         inputs = inputs if isinstance(inputs, Mapping) else {}
@@ -110,7 +116,7 @@ def _only_candidate(module: types.ModuleType, label: str) -> Any:
         and issubclass(value, Model)
         and value.__module__ == module.__name__
     }
-    trials = {key: value for key, value in members.items() if isinstance(value, Trial)}
+    trials = {key: value for key, value in members.items() if isinstance(value, Trial | Loop)}
     named = {key: value for key, value in members.items() if key == "circuit"}
     circuits = {key: value for key, value in members.items() if isinstance(value, Circuit)}
     candidates = models or trials or named or circuits

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurocereb.arrays import Array
-from neurocereb.authoring.cells import LIF, Cell
+from neurocereb.authoring.cells import LIF, LoihiLIF
 from neurocereb.chips.formats import DECAY_UNIT, STATE_PER_WEIGHT
 
 
@@ -19,6 +19,12 @@ def time_constant(share: Array, dt: float) -> Array:
     """The inverse of `decay_share`."""
     with np.errstate(divide="ignore"):
         return np.asarray(dt / np.abs(np.log1p(-share)))
+
+
+def seconds_per_step(tau_mem: Array, dt: float) -> Array:
+    """The volts that one step adds for each volt per second of bias: dt, less what leaks."""
+    leaky = np.isfinite(tau_mem)
+    return np.where(leaky, decay_share(tau_mem, dt) * np.where(leaky, tau_mem, 0), dt)
 
 
 def first_step_gain(tau_mem: Array, tau_syn: Array, dt: float) -> Array:
@@ -45,22 +51,24 @@ def current_per_step_input(tau_mem: Array, tau_syn: Array, dt: float) -> Array:
 class Equations:
     """A cell as a continuous LIF. Weights onto it are multiplied by `gain`.
 
-    i starts at `i_init`, and is reported in units of `u_unit`.
+    i starts at `i_init`, and is reported in units of `u_unit`. An injected current is multiplied
+    by `current_gain`.
     """
 
     cell: LIF
     gain: Array
     i_init: Array
     u_unit: Array
+    current_gain: Array
 
 
-def equations_of(cell: Cell, dt: float) -> Equations:
+def equations_of(cell: LIF | LoihiLIF, dt: float) -> Equations:
     """The equations that a resolved cell stands for. A LoihiLIF's are in the units of its v."""
     if isinstance(cell, LIF):
-        return Equations(cell, gain=np.ones(()), i_init=np.zeros(()), u_unit=np.ones(()))
+        return Equations(cell, np.ones(()), np.zeros(()), np.ones(()), np.ones(()))
     leak = cell.dv / DECAY_UNIT
     tau_mem, tau_syn = time_constant(leak, dt), time_constant((cell.du + 1) / DECAY_UNIT, dt)
-    seconds_of_bias = np.where(leak > 0, leak * np.where(leak > 0, tau_mem, 0), dt)
+    current_gain = 1 / seconds_per_step(tau_mem, dt)
     zero = np.zeros(())
     continuous = LIF(
         tau_mem=tau_mem,
@@ -68,9 +76,10 @@ def equations_of(cell: Cell, dt: float) -> Equations:
         v_threshold=np.asarray(cell.vth * float(STATE_PER_WEIGHT)),
         v_leak=zero,
         v_reset=zero,
-        bias=np.asarray(cell.bias_mant * 2.0**cell.bias_exp / seconds_of_bias),
+        bias=np.asarray(cell.bias_mant * 2.0**cell.bias_exp * current_gain),
         v_init=cell.v_init.astype(float),
     )
     u_unit = current_per_step_input(tau_mem, tau_syn, dt)
     gain = STATE_PER_WEIGHT / first_step_gain(tau_mem, tau_syn, dt)
-    return Equations(continuous, gain, np.where(tau_syn > 0, cell.u_init * u_unit, 0), u_unit)
+    i_init = np.where(tau_syn > 0, cell.u_init * u_unit, 0)
+    return Equations(continuous, gain, i_init, u_unit, current_gain)

@@ -1,19 +1,21 @@
 """What the chip cannot hold. Each function yields one sentence for each violation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from neurocereb.arrays import Array
-from neurocereb.authoring.cells import LIF, LoihiLIF, parameters
+from neurocereb.authoring.cells import LIF, Cell, LoihiLIF, parameters
+from neurocereb.authoring.currents import Current
 from neurocereb.authoring.projections import Projection
 from neurocereb.authoring.units import first_offender
-from neurocereb.chips.formats import ACCUMULATOR_RANGE, CELL_RANGES, DECAY_UNIT
+from neurocereb.chips.formats import ACCUMULATOR_RANGE, BIAS_MAX, CELL_RANGES, DECAY_UNIT
+from neurocereb.compiler.program import Compartments
 
 RELAYED_DELAY_MAX = 65_536
 
 
-def integer_cell_violations(name: str, cell: LoihiLIF) -> Iterator[str]:
+def integer_cell_violations(name: str, cell: Cell) -> Iterator[str]:
     for key, values in parameters(cell).items():
         if not (fits := within(values, CELL_RANGES[key])).all():
             yield (
@@ -42,6 +44,20 @@ def physical_cell_violations(name: str, cell: LIF, integers: LoihiLIF, dt: float
         yield (
             f"{first_offender(fits, cell.v_init, f'{name}.v_init')} V is more thresholds away "
             "from v_reset than 24 bits can hold. Start nearer to v_reset."
+        )
+
+
+def current_violations(cells: Compartments, currents: Sequence[Current]) -> Iterator[str]:
+    if not currents:
+        return
+    reach = np.zeros(cells.size)
+    for current in currents:
+        reach[current.cells] += current.limit
+    reach *= cells.scale.per_current if cells.scale else 1
+    if (reach + np.abs(cells.cell.bias_mant << cells.cell.bias_exp) > BIAS_MAX).any():
+        yield (
+            f"The bias of {cells.name}, with {' and '.join(each.name for each in currents)} at the "
+            f"limit, is beyond the chip's largest, {BIAS_MAX}. Lower one of them."
         )
 
 

@@ -1,46 +1,51 @@
 """Lowering passes. Each keeps every spike exactly."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from neurocereb.arrays import Array, compact, frozen, pick, spread
-from neurocereb.authoring.cells import LoihiLIF
+from neurocereb.arrays import Array, compact, frozen, spread
+from neurocereb.authoring.cells import Graded, LoihiLIF
 from neurocereb.chips.formats import DELAY_MAX, MANTISSA_MAX, WEIGHT_EXP_MAX
 from neurocereb.compiler.program import Block, Compartments
 
 # Fires in the step in which anything arrives, and remembers nothing.
 RELAY = LoihiLIF(du=4095, dv=4095, vth=0).resolve("relay", 1, 0)
+GRADED_RELAY = Graded().resolve("relay", 1, 0)
 
 
 def relay_long_delays(
-    blocks: Iterable[Block], sizes: Mapping[str, int]
+    blocks: Iterable[Block], sizes: Mapping[str, int], graded: Collection[str]
 ) -> tuple[list[Compartments], list[Block]]:
     """Carry spikes with over 64 steps to go along chains of relay cells, 64 steps to a link.
 
-    Each source cell has one chain, which all of its long synapses tap.
+    Each source cell has one chain, which all of its long synapses tap. A graded spike is relayed
+    in every step, since Brian2's delays cannot carry its value.
     """
     relays, lowered = [], []
     long: dict[str, list[Block]] = {}
     for block in blocks:
-        lowered += block.where(block.delays <= DELAY_MAX)
-        for part in block.where(block.delays > DELAY_MAX):
+        reach = 1 if block.source in graded else DELAY_MAX
+        lowered += block.where(block.delays <= reach)
+        for part in block.where(block.delays > reach):
             long.setdefault(block.source, []).append(part)
     for source, parts in long.items():
         name = f"{source}:relay"
+        reach, cell = (1, GRADED_RELAY) if source in graded else (DELAY_MAX, RELAY)
         lengths = np.zeros(sizes[source], np.int64)
         for part in parts:
-            np.maximum.at(lengths, part.sources, spread(_links(part), part.size))
+            np.maximum.at(lengths, part.sources, spread(_links(part, reach), part.size))
         heads = np.cumsum(lengths) - lengths
-        relays.append(Compartments(name, int(lengths.sum()), RELAY))
+        relays.append(Compartments(name, int(lengths.sum()), cell))
         relayed = np.flatnonzero(lengths)
         followers = np.delete(np.arange(lengths.sum()), heads[relayed])
-        lowered += _link(source, name, relayed, heads[relayed])
-        lowered += _link(name, name, followers - 1, followers)
+        lowered += link(source, name, relayed, heads[relayed], reach)
+        lowered += link(name, name, followers - 1, followers, reach)
         for part in parts:
-            taps = frozen(heads[part.sources] + _links(part) - 1, np.int32)
-            delays = compact(part.delays - DELAY_MAX * _links(part))
+            taps = frozen(heads[part.sources] + _links(part, reach) - 1, np.int32)
+            delays = compact(part.delays - reach * _links(part, reach))
             lowered.append(replace(part, source=name, sources=taps, delays=delays))
     return relays, lowered
 
@@ -48,9 +53,10 @@ def relay_long_delays(
 def split_signs(blocks: Iterable[Block]) -> list[Block]:
     """Separate excitation from inhibition: a block with both would lose its lowest bit."""
     return [
-        part
+        replace(part, sign=sign)
         for block in blocks
-        for part in block.where(block.weights > 0) + block.where(block.weights < 0)
+        for sign in (1, -1)
+        for part in block.where(sign * block.weights > 0)
     ]
 
 
@@ -58,21 +64,28 @@ def split_large_weights(blocks: Iterable[Block]) -> list[Block]:
     """Bring weights into 8 bits: by an exponent where that is exact, else as a sum of two."""
     lowered = []
     for block in blocks:
-        sign, magnitudes = np.sign(pick(block.weights, 0)), np.abs(block.weights)
-        exponent = min(max(0, int(magnitudes.max()).bit_length() - 8), WEIGHT_EXP_MAX)
-        high = np.minimum(magnitudes >> exponent, MANTISSA_MAX)
-        for mantissas, shift in ((high, exponent), (magnitudes - (high << exponent), 0)):
-            part = replace(block, weights=compact(sign * mantissas, np.int16), weight_exp=shift)
-            lowered += part.where(part.weights != 0)
+        high, low = split_weights(block, block.weights)
+        lowered += [high, low] if low.weights.any() else [high]
     return lowered
 
 
-def _links(block: Block) -> Array:
-    return np.asarray((block.delays - 1) // DELAY_MAX)
-
-
-def _link(source: str, relay: str, sources: Array, targets: Array) -> list[Block]:
-    ends = frozen(sources, np.int32), frozen(targets, np.int32)
+def split_weights(block: Block, weights: Array) -> tuple[Block, Block]:
+    """The block with the top 8 bits of `weights`, and the block with the rest."""
+    magnitudes = np.abs(weights)
+    exponent = min(max(0, int(magnitudes.max()).bit_length() - 8), WEIGHT_EXP_MAX)
+    high = np.minimum(magnitudes >> exponent, MANTISSA_MAX)
+    low = magnitudes - (high << exponent)
     return (
-        [Block(relay, source, relay, *ends, frozen(1), frozen(DELAY_MAX))] if len(sources) else []
+        replace(block, weights=compact(block.sign * high, np.int16), weight_exp=exponent),
+        replace(block, weights=compact(block.sign * low, np.int16), weight_exp=0),
     )
+
+
+def _links(block: Block, reach: int) -> Array:
+    return np.asarray((block.delays - 1) // reach)
+
+
+def link(source: str, relay: str, sources: Array, targets: Array, delays: Any) -> list[Block]:
+    """Synapses of weight 1 into helper cells."""
+    ends = frozen(sources, np.int32), frozen(targets, np.int32)
+    return [Block(relay, source, relay, *ends, frozen(1), compact(delays))] if len(sources) else []

@@ -1,15 +1,22 @@
-"""The compiler's steps, in order: quantise, check, lower."""
+"""The compiler's steps, in order: quantise, check, lay out, lower."""
 
 import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
 
 from neurocereb.arrays import Array
-from neurocereb.authoring.cells import LIF
+from neurocereb.authoring.cells import LIF, is_graded
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.groups import Population
 from neurocereb.authoring.projections import Projection
 from neurocereb.compiler import limits, passes
-from neurocereb.compiler.program import Block, Compartments, Loss, Program, measure_loss
+from neurocereb.compiler.learners import largest_weight, quantise_learning
+from neurocereb.compiler.program import Compartments, Loss, Program, measure_loss
 from neurocereb.compiler.quantise import Quantised, quantise
+from neurocereb.compiler.segments import cut_groups, mask_violations
+from neurocereb.compiler.structure import Structure
 from neurocereb.errors import CompileError, InputError, NeurocerebWarning, located
 
 NOTABLE_ERROR = 0.05
@@ -26,76 +33,126 @@ def compile(circuit: Circuit | Program) -> Program:
         return circuit.stored_program
     if not circuit.populations:
         raise InputError(f"The circuit {circuit.name!r} has no cells. Add a population.")
-
-    incoming: dict[str, list[Projection]] = {name: [] for name in circuit.populations}
-    for projection in circuit.projections.values():
-        incoming[projection.target].append(projection)
-    compartments, blocks, losses = [], [], []
-    violations: list[str] = []
-    for name, population in circuit.populations.items():
-        integers, found = _to_integers(population, incoming[name], circuit.dt)
-        compartments.append(integers.compartments)
-        losses += integers.losses
-        violations += [located(each, population.origin) for each in found]
-        for projection in incoming[name]:
-            block = _block(projection, integers.weights[projection.name], circuit.dt)
-            blocks += block.where(block.weights != 0)
-            losses.append(
-                measure_loss(
-                    f"{projection.name}.delay", projection.delays, block.delays * circuit.dt
-                )
-            )
-            found = list(limits.projection_violations(projection, block.weights, block.delays))
-            violations += [located(each, projection.origin) for each in found]
-    violations += [_vanished(loss, circuit) for loss in losses if loss.error >= 1 - 1e-9]
-    if violations:
-        raise CompileError(violations)
-    _warn_of(losses, circuit)
-
-    sizes = {name: circuit[name].size for name in (*circuit.inputs, *circuit.populations)}
-    relays, blocks = passes.relay_long_delays(blocks, sizes)
-    blocks = passes.split_large_weights(passes.split_signs(blocks))
-    return Program(circuit.copy(), (*compartments, *relays), tuple(blocks), tuple(losses))
+    compilation = _Compilation(circuit)
+    program = compilation.finish()
+    _warn_of(program)
+    return program
 
 
-def _to_integers(
-    population: Population, incoming: list[Projection], dt: float
-) -> tuple[Quantised, list[str]]:
-    name, size, cell = population.name, population.size, population.cell
-    if isinstance(cell, LIF):
-        integers = quantise(name, size, cell, incoming, dt)
-        found = list(limits.physical_cell_violations(name, cell, integers.compartments.cell, dt))
+class _Compilation:
+    def __init__(self, circuit: Circuit) -> None:
+        self.circuit, self.structure = circuit, Structure(circuit)
+        self.compartments: list[Compartments] = []
+        self.losses: list[Loss] = []
+        self.violations: list[str] = []
+        groups = {**circuit.inputs, **circuit.populations}
+        self.graded = {name for name, group in groups.items() if is_graded(group)}
+        incoming: dict[str, list[Projection]] = {name: [] for name in circuit.populations}
+        for projection in circuit.projections.values():
+            incoming[projection.target].append(projection)
+        for name, population in circuit.populations.items():
+            usable = [each for each in incoming[name] if self._has_a_range(each, population)]
+            integers = self._population(population, usable)
+            self.compartments.append(integers.compartments)
+            for projection in usable:
+                self._projection(projection, integers)
+
+    def finish(self) -> Program:
+        if self.violations:
+            raise CompileError(self.violations)
+        structure = self.structure
+        structure.blocks = [
+            part for each in structure.blocks for part in each.where(each.weights != 0)
+        ]
+        structure.relay()
+        program = Program(
+            self.circuit.copy(),
+            (*self.compartments, *structure.helpers),
+            tuple(passes.split_large_weights(passes.split_signs(structure.blocks))),
+            tuple(self.losses),
+            tuple(structure.plastic),
+        )
+        program = replace(program, cuts=cut_groups(program.plastic, program.sizes))
+        if violations := list(mask_violations(program)):
+            raise CompileError(violations)
+        return program
+
+    def _refuse(self, violations: Iterable[str], origin: str) -> bool:
+        found = [located(each, origin) for each in violations]
+        self.violations += found
+        return bool(found)
+
+    def _note(self, losses: Iterable[Loss], origin: str) -> None:
+        for loss in losses:
+            self.losses.append(loss)
+            if loss.error >= 1 - 1e-9 and not loss.realised:
+                why = "too small beside the threshold and the strongest input of the same cells"
+                what = f"{loss.parameter} = {loss.authored:.6g} rounds to nothing"
+                self._refuse([f"{what}: it is {why}. Bring them closer together."], origin)
+
+    def _has_a_range(self, projection: Projection, target: Population) -> bool:
+        unbounded = (
+            projection.learning and isinstance(target.cell, LIF) and not largest_weight(projection)
+        )
+        why = f"{projection.name} starts at zero, so its rule needs a w_max."
+        return not self._refuse([why] if unbounded else [], projection.origin)
+
+    def _population(self, population: Population, incoming: list[Projection]) -> Quantised:
+        name, cell, dt = population.name, population.cell, self.circuit.dt
+        currents = [each for each in self.circuit.currents.values() if each.target == name]
+        if isinstance(cell, LIF):
+            integers = quantise(population, incoming, currents, self.graded, dt)
+            found = limits.physical_cell_violations(name, cell, integers.compartments.cell, dt)
+        else:
+            weights = {projection.name: projection.weights for projection in incoming}
+            integers = Quantised(Compartments(name, population.size, cell), weights, [])
+            found = limits.integer_cell_violations(name, cell)
         # What was lost in a cell that is refused anyway would only repeat the refusal.
-        return Quantised(integers.compartments, integers.weights, []) if found else integers, found
-    weights = {projection.name: projection.weights for projection in incoming}
-    found = list(limits.integer_cell_violations(name, cell))
-    return Quantised(Compartments(name, size, cell), weights, []), found
+        if not self._refuse(found, population.origin):
+            origins = {f"{each.name}.weight": each.origin for each in incoming}
+            for loss in integers.losses:
+                self._note([loss], origins.get(loss.parameter, population.origin))
+            self._refuse(
+                limits.current_violations(integers.compartments, currents), population.origin
+            )
+        return integers
+
+    def _projection(self, projection: Projection, target: Quantised) -> None:
+        if not (learning := projection.learning):
+            self._check(projection, target.weights[projection.name], projection.origin)
+            self.structure.add_static(projection, target.weights[projection.name])
+            return
+        scale, circuit, origin = target.compartments.scale, self.circuit, projection.origin
+        learned, losses, violations = quantise_learning(projection, scale, circuit.dt, circuit.seed)
+        if not self._refuse(violations, origin):
+            self._note(losses, origin)
+        for each, weights in (
+            (projection, None),
+            (learning.teacher, None),
+            (learning.modulator, learned.modulator),
+        ):
+            if isinstance(each, Projection):
+                self._check(each, np.ones(()) if weights is None else weights, origin)
+        self.structure.add_plastic(projection, learned)
+
+    def _check(self, projection: Projection, weights: Array, origin: str) -> None:
+        steps = projection.delay_steps(self.circuit.dt)
+        self._refuse(limits.projection_violations(projection, weights, steps), origin)
+        self._note(
+            [measure_loss(f"{projection.name}.delay", projection.delays, steps * self.circuit.dt)],
+            origin,
+        )
 
 
-def _block(projection: Projection, weights: Array, dt: float) -> Block:
-    ends = projection.source, projection.target, projection.sources, projection.targets
-    return Block(projection.name, *ends, weights, projection.delay_steps(dt))
-
-
-def _vanished(loss: Loss, circuit: Circuit) -> str:
-    owner = loss.parameter.rpartition(".")[0]
-    origin = (circuit.projections.get(owner) or circuit.populations[owner]).origin
-    return located(
-        f"{loss.parameter} = {loss.authored:.6g} rounds to nothing: it is too small beside the "
-        "threshold and the strongest input of the same cells. Bring them closer together.",
-        origin,
-    )
-
-
-def _warn_of(losses: list[Loss], circuit: Circuit) -> None:
-    sizes = {f"{name}.weight": each.size for name, each in circuit.projections.items()}
+def _warn_of(program: Program) -> None:
+    sizes = {f"{name}.weight": each.size for name, each in program.authored.projections.items()}
     notable = [
         str(loss)
-        for loss in losses
+        for loss in program.losses
         # A delay is never off by more than half a step, which the user chose.
         if (loss.error > NOTABLE_ERROR and not loss.parameter.endswith(".delay"))
         or loss.dropped > NOTABLE_DROPPED_SHARE * sizes.get(loss.parameter, 0)
     ]
     if notable:
-        message = f"Rounding changed {circuit.name} noticeably: {'; '.join(notable)}."
+        message = f"Rounding changed {program.name} noticeably: {'; '.join(notable)}."
         warnings.warn(message, NeurocerebWarning, stacklevel=4)

@@ -2,32 +2,42 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from types import MappingProxyType
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from neurocereb.arrays import Array, compact, frozen, pick
-from neurocereb.authoring.cells import LoihiLIF
+from neurocereb.authoring.cells import is_graded
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.groups import Input, Population
+from neurocereb.authoring.loihi_rule import TAG_RANGES, WEIGHT_RANGES, LoihiRule
 
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """What one integer of state is worth: `v_zero + v * v_unit` volts, `u * u_unit` volts/s."""
+    """What one integer of state is worth: `v_zero + v * v_unit` volts, `u * u_unit` volts/s.
+
+    A volt of weight is `per_weight` integers, and a volt per second of current is `per_current`.
+    """
 
     v_zero: Array
     v_unit: Array
     u_unit: Array
+    per_weight: Array
+    per_current: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Compartments:
-    """A population on the chip. `scale` is None where it was authored in integers."""
+    """A population on the chip. `cell` is a LoihiLIF, Graded or Product.
+
+    `scale` is None where it was authored in integers.
+    """
 
     name: str
     size: int
-    cell: LoihiLIF
+    cell: Any
     scale: Scale | None = None
 
 
@@ -35,8 +45,9 @@ class Compartments:
 class Block:
     """Synapses that become one Lava process. Each adds `weights << weight_exp` to its target.
 
-    In a finished Program the weights of a block have one sign and 8 bits, the delays are from 1
-    to 64 steps, and no pair of cells occurs twice. `projection` names what it came from.
+    In a finished Program the weights of a static block have 8 bits and its `sign`, the delays are
+    from 1 to 64 steps, and no pair of cells occurs twice. `synapses` says which of `projection`'s
+    these are, or is None for all. The two parts of a split weight are in consecutive blocks.
     """
 
     projection: str
@@ -47,6 +58,9 @@ class Block:
     weights: Array = field(repr=False)
     delays: Array = field(repr=False)
     weight_exp: int = 0
+    sign: int = 1
+    factor: int = 0
+    synapses: Array | None = field(default=None, repr=False)
 
     @property
     def size(self) -> int:
@@ -65,8 +79,53 @@ class Block:
                 targets=frozen(self.targets[keep]),
                 weights=compact(pick(self.weights, keep)),
                 delays=compact(pick(self.delays, keep)),
+                synapses=frozen(
+                    np.flatnonzero(keep) if self.synapses is None else self.synapses[keep], np.int32
+                ),
             )
         ]
+
+    def own(self, values: Array) -> Array:
+        """This block's share of values that are given for the whole projection."""
+        return values if self.synapses is None else pick(values, self.synapses)
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """How a plastic projection learns. `rule` is None once it has been frozen.
+
+    `units` holds what one integer of w, d and t is worth as authored, for each target cell.
+    The modulator's spikes are summed over `window` steps.
+    """
+
+    rule: LoihiRule | None
+    units: dict[str, Array]
+    window: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Plastic:
+    """A block whose weights learn. Its delay is one step, and its `sign` is 0 if they are mixed.
+
+    Target cell n is taught by cell `taught[n]` of `teacher`, or by cell n if `taught` is None.
+    `modulator` is a Graded population of the target's size. If `weight_exp` is negative, what a
+    target receives is floored once for each segment of the source (see `Program.cuts`).
+    """
+
+    block: Block
+    learner: Learner
+    tags: dict[str, Array]
+    teacher: str
+    taught: Array | None = None
+    modulator: str | None = None
+
+    @property
+    def variables(self) -> dict[str, Array]:
+        return {"w": self.block.weights, **self.tags}
+
+    @property
+    def ranges(self) -> dict[str, tuple[int, int]]:
+        return {"w": WEIGHT_RANGES[self.block.sign], **TAG_RANGES}
 
 
 @dataclass(frozen=True)
@@ -93,12 +152,17 @@ class Loss:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Program:
-    """A compiled circuit. `compartments` also holds helper cells, which results never show."""
+    """A compiled circuit. `compartments` also holds helper cells, which results never show.
+
+    `cuts` holds the bounds of the segments into which learning divides a group, if it does.
+    """
 
     authored: Circuit
     compartments: tuple[Compartments, ...]
     blocks: tuple[Block, ...]
-    losses: tuple[Loss, ...]
+    losses: tuple[Loss, ...] = ()
+    plastic: tuple[Plastic, ...] = ()
+    cuts: Mapping[str, Array] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -116,21 +180,35 @@ class Program:
     def outputs(self) -> Mapping[str, Population]:
         return self.authored.outputs
 
-    @property
+    @cached_property
     def populations(self) -> Mapping[str, Compartments]:
         """The user's populations, in integers."""
         own = self.authored.populations
-        return MappingProxyType({each.name: each for each in self.compartments if each.name in own})
+        return {each.name: each for each in self.compartments if each.name in own}
+
+    @cached_property
+    def graded(self) -> frozenset[str]:
+        """The names of the groups whose spikes carry values."""
+        groups: list[Compartments | Input] = [*self.compartments, *self.inputs.values()]
+        return frozenset(group.name for group in groups if is_graded(group))
 
     @property
-    def sizes(self) -> dict[str, int]:
+    def learning(self) -> list[str]:
+        """The names of the projections that learn."""
+        return list(dict.fromkeys(p.block.projection for p in self.plastic if p.learner.rule))
+
+    def bounds(self, name: str) -> Array:
+        return self.cuts.get(name, np.array([0, self.sizes[name]]))
+
+    @cached_property
+    def sizes(self) -> Mapping[str, int]:
         """The size of everything that spikes: all compartments, and then the inputs."""
         groups: list[Compartments | Input] = [*self.compartments, *self.inputs.values()]
         return {group.name: group.size for group in groups}
 
     def __repr__(self) -> str:
         cells = sum(each.size for each in self.compartments)
-        synapses = sum(block.size for block in self.blocks)
+        synapses = sum(block.size for block in (*self.blocks, *(p.block for p in self.plastic)))
         return f"<Program {self.name!r}: {cells:,} cells, {synapses:,} synapses>"
 
 

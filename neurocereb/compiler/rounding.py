@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurocereb.arrays import Array, pick
+from neurocereb.authoring.loihi_rule import WEIGHT_EXP_RANGE
 from neurocereb.chips.formats import CELL_RANGES, MANTISSA_MAX, STATE_PER_WEIGHT
 
 SHORT_WEIGHT_ERROR = 2.0**-8
@@ -30,6 +31,11 @@ def mantissa_step(weights: Array) -> Array:
     """The power of two that brings the largest weight on the last axis into 8 bits."""
     largest = np.abs(weights).max(axis=-1, keepdims=True, initial=MANTISSA_MAX)
     return np.asarray(2.0 ** np.ceil(np.log2(largest / MANTISSA_MAX)))
+
+
+def weight_exponent(top: Array | float) -> Array:
+    """The smallest exponent at which a plastic weight can grow to `top`."""
+    return np.maximum(np.ceil(np.log2(top / MANTISSA_MAX) - 1e-9), WEIGHT_EXP_RANGE[0])
 
 
 def round_bias(exact: Array) -> tuple[Array, Array]:

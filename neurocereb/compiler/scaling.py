@@ -11,12 +11,13 @@ import numpy as np
 from neurocereb.arrays import Array
 from neurocereb.chips.formats import (
     ACCUMULATOR_RANGE,
-    CELL_RANGES,
+    BIAS_MAX,
     DECAY_UNIT,
+    MANTISSA_MAX,
     STATE_LIMIT,
     STATE_PER_WEIGHT,
 )
-from neurocereb.compiler.rounding import Jumps, mantissa_step, round_bias
+from neurocereb.compiler.rounding import Jumps, mantissa_step, round_bias, weight_exponent
 
 MARGIN = 0.98
 """Leaves room for values that are rounded up."""
@@ -25,6 +26,7 @@ NO_LEAK_HORIZON = 1024
 SAMPLE_SIZE = 64
 TRUNCATION_DOUBT = 0.25
 """The share of the correction for truncation that is counted as error: it depends on the rates."""
+UNUSED_BITS_COST = 0.02
 SPLIT_COST = 1e-8
 """Among scales that round equally well, those that split fewer projections win."""
 
@@ -48,13 +50,30 @@ LOADS = (
 
 
 @dataclass(frozen=True)
+class Growth:
+    """A plastic projection: what its largest weight adds to u, and how many spikes share a sum."""
+
+    top: float
+    coincident: float
+
+    def error(self, scales: Array) -> Array:
+        """Bits left unused, and half an integer floored off a sum of middling weights."""
+        step = 2 ** weight_exponent(self.top * scales)
+        unused = 1 - self.top * scales / (MANTISSA_MAX * step)
+        floored = np.where(step < 1, 1 / (self.top * scales * self.coincident), 0)
+        return UNUSED_BITS_COST * unused + floored
+
+
+@dataclass(frozen=True)
 class Demand:
     """What a population has to represent, in thresholds and steps. Arrays are per cell."""
 
     jumps: Sequence[Jumps]
+    learning: Sequence[Growth]
     excitation: Array
     inhibition: Array
     drive: Array
+    injected: Array
     start: Array
     current_decay: Array
     voltage_decay: Array
@@ -63,7 +82,7 @@ class Demand:
 
 def choose_scale(demand: Demand) -> int:
     for load in LOADS:
-        candidates = _candidates(_largest_scale(demand, load))
+        candidates = _candidates(_largest_scale(demand, load), demand.learning)
         errors = np.round(_rounding_error(demand, candidates), 9)
         best = np.argmin(errors)
         if errors[best] <= load.acceptable_error:
@@ -74,6 +93,8 @@ def choose_scale(demand: Demand) -> int:
 def _largest_scale(demand: Demand, load: Load) -> int:
     """The largest scale at which nothing overflows under `load`."""
     strongest = max((np.abs(jumps.sizes).max(initial=0) for jumps in demand.jumps), default=0)
+    strongest = max([strongest, *(growth.top for growth in demand.learning)])
+    push = np.abs(demand.drive) + demand.injected
 
     def active(total: Array, share: float) -> Array:
         # However low the mean activity, a few of the strongest synapses may coincide.
@@ -82,27 +103,29 @@ def _largest_scale(demand: Demand, load: Load) -> int:
     volley = active(np.maximum(demand.excitation, demand.inhibition), load.volley_share)
     share = min(1.0, load.sustained_rate * demand.dt)
     memory = 1 / np.where(demand.voltage_decay > 0, demand.voltage_decay, 1 / NO_LEAK_HORIZON)
-    rise = volley + share * demand.excitation / demand.current_decay + np.abs(demand.drive)
+    rise = volley + share * demand.excitation / demand.current_decay + push
     fall = (share * demand.inhibition * memory + active(demand.inhibition, share)) / (
         demand.current_decay
-    ) + np.maximum(-demand.drive, 0) * memory
+    ) + (np.maximum(-demand.drive, 0) + share * demand.injected) * memory
     state = np.maximum(1 + rise, fall) + np.abs(demand.start)
-    largest_bias = CELL_RANGES["bias_mant"][1] << CELL_RANGES["bias_exp"][1]
     fill = max(
         np.max(volley) / ACCUMULATOR_RANGE[1],
         np.max(state) * STATE_PER_WEIGHT / STATE_LIMIT,
-        np.abs(demand.drive).max() * STATE_PER_WEIGHT / largest_bias,
+        np.max(push) * STATE_PER_WEIGHT / BIAS_MAX,
     )
     return max(1, int(MARGIN / fill))
 
 
-def _candidates(largest: int) -> Array:
+def _candidates(largest: int, learning: Sequence[Growth]) -> Array:
     """Scales in the top octave, largest first, among them those that make round numbers exact."""
     round_numbers = [largest // n * n for n in (2 ** np.arange(17)[:, None] * [1, 5, 25, 125]).flat]
+    round_numbers += [
+        MANTISSA_MAX * 2.0 ** (weight_exponent(g.top * largest) - 1) // g.top for g in learning
+    ]
     scales = np.unique(
         [*range(largest - 128, largest + 1), *np.linspace(largest / 2, largest, 64), *round_numbers]
     ).astype(np.int64)
-    return np.asarray(scales[2 * scales >= largest][::-1].clip(1))
+    return np.asarray(scales[(2 * scales >= largest) & (scales <= largest)][::-1].clip(1))
 
 
 def _rounding_error(demand: Demand, scales: Array) -> Array:
@@ -117,7 +140,7 @@ def _rounding_error(demand: Demand, scales: Array) -> Array:
         doubt = TRUNCATION_DOUBT * _relative_error(exact + truncated, exact)
         error = np.maximum(error, _relative_error(rounded - truncated, exact) + doubt)
         splits += (rounded % mantissa_step(rounded)).any(axis=-1)
-    error += SPLIT_COST * splits
+    error += SPLIT_COST * splits + sum(growth.error(scales) for growth in demand.learning)
     bias = scales[:, None] * STATE_PER_WEIGHT * _sample(demand.drive)
     mantissa, exponent = round_bias(bias)
     error += _relative_error(mantissa * 2**exponent, bias)

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from neurocereb.arrays import Array
 from neurocereb.authoring.circuit import Circuit
+from neurocereb.backends.replay import Replay
 from neurocereb.backends.result import Result
 from neurocereb.backends.simulator import Progress, simulate
 from neurocereb.compiler.program import Program
+from neurocereb.loops.loop import Loop
 from neurocereb.verification.fidelity import Decoder
 
 if TYPE_CHECKING:
@@ -18,12 +20,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Trial:
-    """A circuit with a stimulus and a duration, and perhaps a way to read what it computed."""
+    """A circuit with a stimulus and a duration, and perhaps a way to read what it computed.
+
+    A `replay` of a closed loop or an experiment takes the place of the stimulus in `verify`.
+    """
 
     circuit: Circuit | Program
     duration: float | None = None
     inputs: Mapping[str, Any] = field(default_factory=dict)
     decode: Decoder | None = None
+    replay: Replay | Loop | None = None
 
     def simulate(
         self, backend: str = "native", progress: Progress | None = None, seed: int | None = None

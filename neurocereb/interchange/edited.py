@@ -7,15 +7,16 @@ from typing import Any
 import nir
 import numpy as np
 
-from neurocereb.arrays import Array, compact, pick
-from neurocereb.authoring.cells import LIF
+from neurocereb.arrays import Array, compact, pick, spread
+from neurocereb.authoring.cells import LIF, GradedCell, Product
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.groups import Population
+from neurocereb.authoring.matrices import to_matrix
 from neurocereb.authoring.projections import Projection, Recipe, draw_projection
-from neurocereb.authoring.units import Unit, per_cell, require, to_si
+from neurocereb.authoring.units import STEP_SLACK, Unit, per_cell, require, to_si
 from neurocereb.compiler.discretise import equations_of
 from neurocereb.errors import InputError
-from neurocereb.interchange.standard_nodes import NO_LEAK_TAU
+from neurocereb.interchange.standard_nodes import NO_LEAK_TAU, weight_gain
 
 
 def with_edits(
@@ -33,24 +34,46 @@ def with_edits(
         circuit.add(fibres)
     old_gains, new_gains = {}, {}
     for name, population in stored.populations.items():
-        old_gains[name] = equations_of(population.cell, stored.dt).gain
+        old_gains[name] = weight_gain(population, stored.dt)
         new_gains[name] = 1 / old_gains[name]
         if name in edited:
             cell, new_gains[name] = _read_cell(nodes[name], population, stored.dt)
             population = replace(population, cell=cell)
         circuit.add(population)
     for name, projection in stored.projections.items():
-        target = projection.target
-        if any(node in edited for chain in branches[name] for node in chain):
-            for chain in branches[name]:
-                circuit.add(_read_chain(chain, nodes, projection, new_gains[target], circuit))
-        elif target in edited:
-            gain = pick(old_gains[target] * new_gains[target], projection.targets)
-            circuit.add(replace(projection, weights=compact(projection.weights * gain)))
-        else:
-            circuit.add(projection)
+        chains, target = branches[name], projection.target
+        changed = any(node in edited for chain in chains for node in chain)
+        gains = old_gains[target], new_gains[target]
+        for each in _edited_projection(
+            projection, chains if changed else None, nodes, gains, circuit
+        ):
+            circuit.add(each)
+    for current in stored.currents.values():
+        circuit.add(current)
     circuit.output(*stored.outputs)
+    circuit.interface = stored.interface
     return circuit
+
+
+def _edited_projection(
+    old: Projection,
+    chains: Sequence[Sequence[str]] | None,
+    nodes: Mapping[str, Any],
+    gains: tuple[Array, Array],
+    circuit: Circuit,
+) -> list[Projection]:
+    """`chains` is None if its own nodes are unchanged. `gains` lead into the file and out."""
+    same_gain = np.allclose(gains[0] * gains[1], 1, rtol=1e-12)
+    if old.learning and not same_gain:
+        raise InputError(
+            f"The gain of {old.target} changed, and the rule of {old.name} cannot follow."
+        )
+    if chains is None:
+        weights = compact(old.weights * pick(gains[0] * gains[1], old.targets))
+        return [old if same_gain else replace(old, weights=weights)]
+    if old.learning:
+        return [_read_plastic(chains, nodes, old, gains[1], circuit)]
+    return [_read_chain(chain, nodes, old, gains[1], circuit) for chain in chains]
 
 
 def _read_cell(node: Any, old: Population, dt: float) -> tuple[LIF, Array]:
@@ -60,6 +83,8 @@ def _read_cell(node: Any, old: Population, dt: float) -> tuple[LIF, Array]:
         what = f"{old.name}.{key}"
         return per_cell(to_si(getattr(node, key), Unit.NONE, what), old.size, what)
 
+    if isinstance(old.cell, GradedCell):
+        raise InputError(f"{old.name} is graded, and its node cannot be edited.")
     if isinstance(node, nir.IF):
         cell, gain = LIF(tau_mem=np.inf), read("r")
     elif isinstance(node, nir.LIF | nir.CubaLIF):
@@ -82,6 +107,51 @@ def _read_cell(node: Any, old: Population, dt: float) -> tuple[LIF, Array]:
     return cell.resolve(old.name, old.size, 0), gain
 
 
+def _read_plastic(
+    chains: Sequence[Sequence[str]],
+    nodes: Mapping[str, Any],
+    old: Projection,
+    gain: Array,
+    circuit: Circuit,
+) -> Projection:
+    """A plastic projection keeps its synapses and its rule, and takes the edited values."""
+    weights, delays = np.zeros(old.size), np.zeros(old.size)
+    steps = spread(old.delay_steps(circuit.dt), old.size)
+    for chain, step in zip(chains, np.unique(steps), strict=True):
+        latency, linear = _delay_and_linear(chain, nodes, old, circuit)
+        own = steps == step
+        weights[own] = linear[old.targets[own], old.sources[own]] * pick(gain, old.targets[own])
+        delays[own] = pick(latency, old.sources[own])
+        if np.count_nonzero(linear) > np.count_nonzero(weights[own]):
+            raise InputError(f"{chain[1]} was given a weight where {old.name} has no synapse.")
+    require(
+        delays >= circuit.dt * (1 - STEP_SLACK), delays, f"{old.name}.delay", "s is under one step"
+    )
+    return replace(old, weights=compact(_snapped(weights, old, circuit)), delays=compact(delays))
+
+
+def _snapped(weights: Array, old: Projection, circuit: Circuit) -> Array:
+    """Integer weights were stored times a gain, which leaves them a rounding error off."""
+    if isinstance(circuit.populations[old.target].cell, LIF):
+        return weights
+    fine = np.rint(weights * 256) / 256
+    return np.where(np.isclose(weights, fine, rtol=1e-6), fine, weights)
+
+
+def _delay_and_linear(
+    chain: Sequence[str], nodes: Mapping[str, Any], old: Projection, circuit: Circuit
+) -> tuple[Array, Array]:
+    latency, linear = (nodes[name] for name in chain)
+    if not (isinstance(latency, nir.Delay) and isinstance(linear, nir.Linear)):
+        raise InputError(
+            f"{old.name} is not a Delay and a Linear node. It was given another type of node, or "
+            "it is a placeholder for a sparse matrix, which cannot be edited."
+        )
+    shape = circuit[old.target].size, circuit[old.source].size
+    delays = per_cell(to_si(latency.delay, Unit.SECOND, chain[0]), shape[1], chain[0])
+    return delays, to_matrix(linear.weight, shape, Unit.NONE, chain[1])
+
+
 def _read_chain(
     chain: Sequence[str],
     nodes: Mapping[str, nir.NIRNode],
@@ -89,18 +159,10 @@ def _read_chain(
     gain: Array,
     circuit: Circuit,
 ) -> Projection:
-    latency, linear = (nodes[name] for name in chain)
-    if not (isinstance(latency, nir.Delay) and isinstance(linear, nir.Linear)):
-        raise InputError(
-            f"{old.name} is not a Delay and a Linear node. It was given another type of node, or "
-            "it is a placeholder for a sparse matrix, which cannot be edited."
-        )
+    delays, matrix = _delay_and_linear(chain, nodes, old, circuit)
     source, target = circuit[old.source], circuit[old.target]
-    if linear.weight.shape != (target.size, source.size):
-        raise InputError(f"{chain[1]} must keep its shape, {(target.size, source.size)}.")
-    weight = linear.weight * np.reshape(gain, (-1, 1))
-    if isinstance(target, Population) and not isinstance(target.cell, LIF):
-        weight = np.where(np.isclose(weight, np.rint(weight), rtol=1e-6), np.rint(weight), weight)
-    delays = per_cell(np.asarray(latency.delay), source.size, chain[0])
+    weight = _snapped(matrix * np.reshape(gain, (-1, 1)), old, circuit)
     recipe = Recipe(source[:], target[:], weight, np.broadcast_to(delays, weight.shape), None)
+    if isinstance(getattr(target, "cell", None), Product):
+        recipe = replace(recipe, factor=old.factor)
     return draw_projection(chain[1].replace(":", "_"), recipe, circuit.dt, circuit.seed, "")

@@ -1,16 +1,18 @@
 """Checking a Program that came from a file, since compiled code will index with its numbers."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from neurocereb.arrays import Array
-from neurocereb.authoring.cells import parameters
+from neurocereb.authoring.cells import Product, parameters
 from neurocereb.authoring.circuit import MAX_CELLS
 from neurocereb.authoring.projections import Projection
+from neurocereb.authoring.units import Unit
 from neurocereb.chips.formats import DELAY_MAX, MANTISSA_MAX, WEIGHT_EXP_MAX
 from neurocereb.compiler.limits import integer_cell_violations, within
-from neurocereb.compiler.program import Block, Program
+from neurocereb.compiler.program import Block, Plastic, Program
 
 
 def defects(program: Program) -> Iterator[str]:
@@ -33,14 +35,21 @@ def _cell_defects(program: Program) -> Iterator[str]:
 
 
 def _synapse_defects(program: Program) -> Iterator[str]:
-    sizes = program.sizes
+    sizes, cells = program.sizes, {each.name: each.cell for each in program.compartments}
     for name, projection in program.authored.projections.items():
         if not _ends_fit(projection, sizes):
             yield f"{name} joins cells that do not exist"
+    for part in program.plastic:
+        if not _learning_fits(part, program):
+            yield f"{part.block.projection} has a rule, teacher or weights that do not fit it"
+    for name, current in program.authored.currents.items():
+        if not within(current.cells, (0, program.populations[current.target].size - 1)).all():
+            yield f"{name} drives cells that do not exist"
     for block in program.blocks:
-        if block.target in program.inputs or not _ends_fit(block, sizes):
+        inlets = 2 if isinstance(cells.get(block.target), Product) else int(block.target in cells)
+        if block.factor not in range(inlets) or not _ends_fit(block, sizes):
             yield f"{block.projection} joins cells that do not exist"
-        if not _values_fit(block):
+        if not _values_fit(block) or (block.source in program.graded and block.delays.max() > 1):
             yield f"{block.projection} has weights or delays that a chip cannot hold"
 
 
@@ -51,17 +60,43 @@ def _fits(values: Array, count: int) -> bool:
 def _ends_fit(synapses: Block | Projection, sizes: Mapping[str, int]) -> bool:
     ends = (synapses.sources, synapses.source), (synapses.targets, synapses.target)
     return all(
-        _fits(cells, synapses.size) and within(cells, (0, sizes[group] - 1)).all()
+        cells.dtype == np.int32
+        and cells.shape == (synapses.size,)
+        and within(cells, (0, sizes[group] - 1)).all()
         for cells, group in ends
     )
 
 
 def _values_fit(block: Block) -> bool:
-    one_sign = block.weights * np.sign(block.weights.flat[0])
+    one_sign = block.weights * block.sign
     return bool(
         _fits(block.weights, block.size)
         and _fits(block.delays, block.size)
-        and within(one_sign, (1, MANTISSA_MAX)).all()
+        and within(one_sign, (0, MANTISSA_MAX)).all()
         and within(block.delays, (1, DELAY_MAX)).all()
         and block.weight_exp in range(WEIGHT_EXP_MAX + 1)
+        and block.sign in (1, -1)
+    )
+
+
+def _learning_fits(part: Plastic, program: Program) -> bool:
+    block, sizes, rule = part.block, program.sizes, part.learner.rule
+    size, ranges = sizes[block.target], part.ranges
+    if rule:
+        replace(rule, w_max=None).resolve(block.projection, Unit.NONE, bool(part.modulator), 0)
+    taught = np.arange(size) if part.taught is None else part.taught
+    bounds = program.bounds(block.source)
+    return bool(
+        block.size
+        and block.target in program.populations
+        and not program.graded & {block.source, block.target}
+        and _ends_fit(block, sizes)
+        and block.weight_exp in range(-8, WEIGHT_EXP_MAX + 1)
+        and all(
+            _fits(v, block.size) and within(v, ranges[k]).all() for k, v in part.variables.items()
+        )
+        and taught.shape == (size,)
+        and np.array_equal(np.sort(taught[taught >= 0]), np.arange(sizes[part.teacher]))
+        and sizes[part.modulator or block.target] == size
+        and (bounds[0], bounds[-1]) == (0, sizes[block.source])
     )

@@ -1,26 +1,27 @@
 """Saving and loading circuits as NIR. docs/file-format.md describes the file."""
 
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import h5py
 import nir
+import numpy as np
 
 from neurocereb.authoring.circuit import Circuit
+from neurocereb.authoring.feed import Feed
 from neurocereb.authoring.spikes import Spikes
-from neurocereb.authoring.stimuli import draw_inputs
 from neurocereb.authoring.units import to_steps
 from neurocereb.compiler.pipeline import compile
 from neurocereb.compiler.program import Program
 from neurocereb.errors import FileError, InputError, NeurocerebWarning
-from neurocereb.files import PathLike, replacing
+from neurocereb.files import PathLike, reading, replacing
 from neurocereb.interchange import records
 from neurocereb.interchange.edited import with_edits
-from neurocereb.interchange.integrity import defects
+from neurocereb.interchange.hdf5 import refuse_outside_data
+from neurocereb.interchange.programs import describe, rebuild
 from neurocereb.interchange.standard_nodes import standard_graph
 
 FORMAT_VERSION = 1
@@ -32,7 +33,7 @@ class Contents:
     """A file's circuit, and the stimulus that was saved with it, if any."""
 
     circuit: Circuit
-    inputs: dict[str, Spikes] = field(default_factory=dict)
+    inputs: dict[str, Any] = field(default_factory=dict)
     duration: float | None = None
 
 
@@ -52,28 +53,19 @@ def to_nir(
     if inputs and duration is None:
         raise InputError("To save inputs with a circuit, give their duration too.")
     n_steps = None if duration is None else to_steps(duration, program.dt)
-    stimulus = draw_inputs(authored, inputs, n_steps, seed) if n_steps else {}
-    text, arrays = records.pack(
-        {
-            "circuit": {"name": authored.name, "dt": authored.dt, "seed": authored.seed},
-            "members": authored.members(),
-            "outputs": list(authored.outputs),
-            "compartments": program.compartments,
-            "blocks": program.blocks,
-            "losses": program.losses,
-            "n_steps": n_steps,
-            "stimulus": {name: [each.steps, each.neurons] for name, each in stimulus.items()},
-            "nodes": {name: records.digest_of_node(node) for name, node in standard.nodes.items()},
-            "edges": standard.edges,
-            "branches": standard.branches,
-        }
-    )
-    stored = {
-        "version": FORMAT_VERSION,
-        "json": text,
-        "arrays": {str(number): array for number, array in enumerate(arrays)},
-        "checksum": records.digest([text, *arrays]),
+    stimulus: dict[str, Any] = {}
+    if n_steps:
+        feed = Feed(authored, inputs, range(n_steps), seed)
+        stimulus = {name: list(each.events) for name, each in feed.spikes().items()}
+        stimulus |= {name: np.ascontiguousarray(each) for name, each in feed.currents().items()}
+    content = describe(program) | {
+        "n_steps": n_steps,
+        "stimulus": stimulus,
+        "nodes": {name: records.digest_of_node(node) for name, node in standard.nodes.items()},
+        "edges": standard.edges,
+        "branches": standard.branches,
     }
+    stored = records.seal(content, FORMAT_VERSION)
     return nir.NIRGraph(standard.nodes, standard.edges, {KEY: stored}, type_check=False)
 
 
@@ -106,9 +98,9 @@ def load(path: PathLike) -> Circuit:
 def read(path: PathLike) -> Contents:
     if not Path(path).is_file():
         raise FileError(f"Cannot read {path}: there is no such file.")
-    with _reading(f"{path} is not a whole NIR file"):
+    with reading(f"{path} is not a whole NIR file"):
         with h5py.File(path, "r") as file:
-            _refuse_outside_data(file)
+            refuse_outside_data(file)
         graph = nir.read(path, type_check=False)
     return _contents(graph, str(path))
 
@@ -119,9 +111,11 @@ def _contents(graph: nir.NIRGraph, label: str) -> Contents:
             f"{label} has no neurocereb metadata, so its time step and conventions are unknown. "
             "Only circuits saved by neurocereb can be loaded."
         )
-    with _reading(f"{label} cannot be loaded"):
-        content = _unpack(graph.metadata[KEY])
-        circuit = _stored_circuit(content)
+    with reading(f"{label} cannot be loaded"):
+        content = records.unseal(graph.metadata[KEY], FORMAT_VERSION)
+        program = rebuild(content)
+        circuit = program.authored.copy()
+        circuit.stored_program = program
         if edited := _edited_nodes(graph, content):
             circuit = with_edits(circuit, graph.nodes, content["branches"], edited)
             warnings.warn(
@@ -133,36 +127,11 @@ def _contents(graph: nir.NIRGraph, label: str) -> Contents:
             )
         if (n_steps := content["n_steps"]) is None:
             return Contents(circuit)
-        inputs = {
-            name: Spikes(steps, neurons, circuit[name].size, n_steps, circuit.dt)
-            for name, (steps, neurons) in content["stimulus"].items()
-        }
+        inputs = dict(content["stimulus"])
+        for name, fibres in circuit.inputs.items():
+            steps, neurons, values = inputs[name]
+            inputs[name] = Spikes(steps, neurons, fibres.size, n_steps, circuit.dt, 0, values)
         return Contents(circuit, inputs, n_steps * circuit.dt)
-
-
-def _unpack(stored: Mapping[str, Any]) -> Any:
-    if stored["version"] != FORMAT_VERSION:
-        raise InputError(
-            f"it has format version {stored['version']}, and this release reads "
-            f"{FORMAT_VERSION}. Upgrade neurocereb."
-        )
-    arrays = [stored["arrays"][str(number)] for number in range(len(stored["arrays"]))]
-    if records.digest([stored["json"], *arrays]) != stored["checksum"]:
-        raise InputError("its metadata is damaged. Edit the standard nodes only, or save it again.")
-    return records.unpack(stored["json"], arrays)
-
-
-def _stored_circuit(content: Mapping[str, Any]) -> Circuit:
-    circuit = Circuit(**content["circuit"])
-    for member in content["members"]:
-        circuit.add(member)
-    circuit.output(*content["outputs"])
-    parts = (tuple(content[key]) for key in ("compartments", "blocks", "losses"))
-    program = Program(circuit.copy(), *parts)
-    if defect := next(defects(program), None):
-        raise InputError(f"{defect}.")
-    circuit.stored_program = program
-    return circuit
 
 
 def _edited_nodes(graph: nir.NIRGraph, content: Mapping[str, Any]) -> list[str]:
@@ -176,24 +145,3 @@ def _edited_nodes(graph: nir.NIRGraph, content: Mapping[str, Any]) -> list[str]:
         )
     saved = content["nodes"].items()
     return [name for name, digest in saved if records.digest_of_node(graph.nodes[name]) != digest]
-
-
-def _refuse_outside_data(group: h5py.Group) -> None:
-    """HDF5 can point into other files, which loading a circuit must never read."""
-    for key in group:
-        item = group[key] if isinstance(group.get(key, getlink=True), h5py.HardLink) else None
-        if isinstance(item, h5py.Group):
-            _refuse_outside_data(item)
-        elif item is None or item.external or item.is_virtual:
-            raise InputError(f"{group.name}/{key} is a link to data elsewhere.")
-
-
-@contextmanager
-def _reading(problem: str) -> Iterator[None]:
-    # h5py and nir meet a malformed file with any exception, assertions included.
-    try:
-        yield
-    except InputError as error:
-        raise FileError(f"{problem}: {error}") from None
-    except Exception as error:
-        raise FileError(f"{problem}: {type(error).__name__}: {error}") from error

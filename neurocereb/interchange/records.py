@@ -12,19 +12,51 @@ from typing import Any
 import numpy as np
 
 from neurocereb.arrays import Array, frozen
-from neurocereb.authoring.cells import LIF, LoihiLIF
-from neurocereb.authoring.groups import Input, Population
+from neurocereb.authoring import cells, currents, groups, interface, learning, loihi_rule, rules
 from neurocereb.authoring.projections import Projection
-from neurocereb.compiler.program import Block, Compartments, Loss, Scale
+from neurocereb.compiler import program
+from neurocereb.errors import InputError
 
 CLASSES = {
     kind.__name__: kind
-    for kind in (LIF, LoihiLIF, Input, Population, Projection, Block, Compartments, Loss, Scale)
+    for kind in (
+        *(cells.LIF, cells.LoihiLIF, cells.Graded, cells.Product, groups.Input, groups.Population),
+        *(Projection, learning.Learning, loihi_rule.LoihiRule, rules.STDP, rules.Hebbian),
+        *(rules.Marr, rules.Albus, rules.Ito, rules.Dopamine, rules.FastSlow),
+        *(currents.Current, currents.WhiteNoise, currents.OUNoise),
+        *(interface.Interface, interface.Encoding, interface.Decoding, interface.Reading),
+        *(program.Compartments, program.Scale, program.Block, program.Loss),
+        *(program.Plastic, program.Learner),
+    )
 }
 UNSAVED_FIELDS = ("recipe", "origin")
 
 
-def pack(content: Any) -> tuple[str, list[Array]]:
+def seal(content: Any, version: int) -> dict[str, Any]:
+    """`content` as a version, JSON text, arrays by number, and a checksum of the last two."""
+    text, arrays = _pack(content)
+    numbered = {str(number): array for number, array in enumerate(arrays)}
+    return {
+        "version": version,
+        "json": text,
+        "arrays": numbered,
+        "checksum": digest([text, *arrays]),
+    }
+
+
+def unseal(sealed: Mapping[str, Any], version: int) -> Any:
+    if sealed["version"] != version:
+        raise InputError(
+            f"it has format version {sealed['version']}, and this release reads {version}. "
+            "Upgrade neurocereb."
+        )
+    arrays = [sealed["arrays"][str(number)] for number in range(len(sealed["arrays"]))]
+    if digest([sealed["json"], *arrays]) != sealed["checksum"]:
+        raise InputError("its metadata is damaged, or was edited.")
+    return _unpack(sealed["json"], arrays)
+
+
+def _pack(content: Any) -> tuple[str, list[Array]]:
     """JSON text, and the arrays that it refers to by number. A shared array is stored once."""
     arrays: list[Array] = []
     numbers: dict[int, int] = {}
@@ -35,15 +67,21 @@ def pack(content: Any) -> tuple[str, list[Array]]:
                 numbers[id(value)] = len(arrays)
                 arrays.append(value)
             return {"@array": numbers[id(value)]}
-        if isinstance(value, np.ndarray | np.generic):
+        if isinstance(value, np.generic):
+            return value.item()
+        if isinstance(value, np.ndarray):
             return {"@shared": value.item()}
+        if CLASSES.get(type(value).__name__) is not type(value):
+            raise InputError(
+                f"A {type(value).__name__} cannot be saved: only neurocereb's own can."
+            )
         saved = [each.name for each in fields(value) if each.name not in UNSAVED_FIELDS]
         return {"@class": type(value).__name__} | {key: getattr(value, key) for key in saved}
 
     return json.dumps(content, default=encode), arrays
 
 
-def unpack(text: str, arrays: list[Array]) -> Any:
+def _unpack(text: str, arrays: list[Array]) -> Any:
     views = [frozen(array) for array in arrays]
 
     def decode(entries: dict[str, Any]) -> Any:
@@ -68,7 +106,7 @@ def digest(parts: Iterable[Any]) -> str:
         array = np.asarray(part)
         array = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
         checksum.update(f"{array.dtype.str}{array.shape}".encode())
-        checksum.update(array.data)
+        checksum.update(array.reshape(-1).view(np.uint8).data)
     return checksum.hexdigest()
 
 

@@ -28,21 +28,25 @@ def save_spikes(path: PathLike, spikes: Mapping[str, Spikes], log: Mapping[str, 
     check_spike_path(path)
     with replacing(path) as scratch:
         if Path(path).suffix.lower() == ".csv":
+            if graded := [name for name, own in spikes.items() if own.values is not None]:
+                raise InputError(f"A table has no room for the values of {graded[0]}. Use .npz.")
             write_table(scratch, spikes)
             return
         arrays = {f"log/{name}": array for name, array in log.items()}
         for name, own in spikes.items():
             arrays |= {f"spikes/{name}/{key}": getattr(own, key) for key in FIELDS}
+            if own.values is not None:
+                arrays[f"spikes/{name}/values"] = own.values
         with scratch.open("wb") as file:
             np.savez_compressed(file, version=RECORDING_VERSION, **arrays)  # type: ignore[arg-type]
 
 
-def load_spikes(path: PathLike, name: str, size: int, dt: float) -> Spikes:
+def load_spikes(path: PathLike, name: str, size: int, dt: float, graded: bool = False) -> Spikes:
     """The spikes for the input `name`, of `size` fibres."""
     path = Path(path)
     try:
         if path.suffix.lower() == ".npy":
-            return Spikes.from_dense(np.load(path, mmap_mode="r"), dt)
+            return Spikes.from_dense(np.load(path, mmap_mode="r"), dt, graded=graded)
         if path.suffix.lower() == ".npz":
             return _from_recording(path, name)
         return read_table(path, name, size, dt)
@@ -59,4 +63,4 @@ def _from_recording(path: Path, name: str) -> Spikes:
         keys = [f"spikes/{name}/{key}" for key in FIELDS]
         if not all(key in file for key in keys):
             raise InputError(f"it has no spikes of {name!r}.")
-        return Spikes(*(file[key][()] for key in keys))
+        return Spikes(*[*(file[key][()] for key in keys), file.get(f"spikes/{name}/values")])

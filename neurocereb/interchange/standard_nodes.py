@@ -11,10 +11,11 @@ import nir
 import numpy as np
 
 from neurocereb.arrays import Array, pick, spread
+from neurocereb.authoring.cells import Graded, GradedCell
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.groups import Population
 from neurocereb.authoring.projections import Projection
-from neurocereb.compiler.discretise import Equations, equations_of
+from neurocereb.compiler.discretise import equations_of
 
 DENSE_BUDGET = 2**25
 """Zeros that a file may spend on real matrices. Sparse projections past it get a placeholder."""
@@ -34,15 +35,12 @@ def standard_graph(circuit: Circuit) -> StandardGraph:
     graph = StandardGraph()
     for name, fibres in circuit.inputs.items():
         graph.nodes[name] = nir.Input(np.array([fibres.size]))
-    equations = {
-        name: equations_of(population.cell, circuit.dt)
-        for name, population in circuit.populations.items()
-    }
     for name, population in circuit.populations.items():
-        graph.nodes[name] = _cell_node(population, equations[name], circuit.dt)
+        graph.nodes[name] = _cell_node(population, circuit.dt)
     dense = _affordable(circuit)
     for name, projection in circuit.projections.items():
-        chains = _chains(projection, circuit, equations[projection.target].gain, name in dense)
+        gain = weight_gain(circuit.populations[projection.target], circuit.dt)
+        chains = _chains(projection, circuit, gain, name in dense)
         graph.branches[name] = [list(chain) for chain in chains]
         for chain in chains:
             graph.nodes.update(chain)
@@ -52,11 +50,22 @@ def standard_graph(circuit: Circuit) -> StandardGraph:
     return graph
 
 
-def _cell_node(population: Population, equations: Equations, dt: float) -> nir.NIRNode:
+def weight_gain(population: Population, dt: float) -> Array:
+    """What the standard nodes multiply the authored weights onto a population by."""
+    cell = population.cell
+    return np.ones(()) if isinstance(cell, GradedCell) else equations_of(cell, dt).gain
+
+
+def _cell_node(population: Population, dt: float) -> nir.NIRNode:
     def each(values: Array) -> Array:
         return np.array(spread(values, population.size), float)
 
-    cell = equations.cell
+    if isinstance(population.cell, GradedCell):
+        if isinstance(population.cell, Graded) and not population.cell.vth:
+            return nir.Scale(np.ones(population.size))
+        # NIR has no product and no dead zone. NaN shows any other reader that it cannot run this.
+        return nir.Scale(np.full(population.size, np.nan))
+    cell = equations_of(population.cell, dt).cell
     firing = {"v_threshold": each(cell.v_threshold), "v_reset": each(cell.v_reset)}
     leaky = np.isfinite(cell.tau_mem)
     if not (leaky.any() or cell.tau_syn.any() or cell.bias.any()):

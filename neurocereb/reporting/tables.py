@@ -38,8 +38,8 @@ def as_text(report: Report) -> str:
 
 def verdict_report(verdict: Verdict) -> Report:
     yield Text(f"{verdict.circuit}: {verdict.steps:,} steps of {verdict.dt * 1e3:g} ms")
-    if verdict.results:
-        yield _count_table(verdict.results)
+    if verdict.totals:
+        yield _count_table(verdict)
     for name, failure in verdict.failures.items():
         yield Text(f"{name} did not run. {failure}", "red")
     if verdict.first_divergence:
@@ -47,6 +47,8 @@ def verdict_report(verdict: Verdict) -> Report:
     if missed := [check for check in verdict.checks or () if not check.passed]:
         rows = [(c.subject, c.measure, f"{c.error:.1%}", f"{c.tolerance:.1%}") for c in missed]
         yield table(("against ideal", "measure", "differs by", "allowed"), rows[:MOST_ROWS])
+    for name, count in verdict.moved.items():
+        yield Text(f"Learning moved {count:,} weights of {name}.", "" if count else "yellow")
     if verdict.silent:
         yield Text(f"Silent, and so not tested: {', '.join(verdict.silent)}.", "yellow")
     yield from (Text(line, "yellow") for line in describe_overflows(verdict.overflows))
@@ -89,15 +91,15 @@ def metrics_report(metrics: Mapping[str, Metric]) -> Report:
     yield table(("metric", "measured", "mark", ""), rows)
 
 
-def _count_table(results: Mapping[str, Result]) -> Table:
-    first = next(iter(results.values())).spikes
+def _count_table(verdict: Verdict) -> Table:
+    sizes, totals = verdict.sizes, verdict.totals
     rows: list[Sequence[object]] = [
-        (name, f"{first[name].size:,}", *(f"{len(r.spikes[name]):,}" for r in results.values()))
-        for name in list(first)[:MOST_ROWS]
+        (name, f"{sizes[name]:,}", *(f"{own[name]:,}" for own in totals.values()))
+        for name in list(sizes)[:MOST_ROWS]
     ]
-    if len(first) > MOST_ROWS:
-        rows.append([f"and {len(first) - MOST_ROWS} more"])
-    return table(("spikes of", "cells", *results), rows)
+    if len(sizes) > MOST_ROWS:
+        rows.append([f"and {len(sizes) - MOST_ROWS} more"])
+    return table(("spikes of", "cells", *totals), rows)
 
 
 def _divergence_report(found: Divergence) -> Report:
@@ -117,7 +119,8 @@ def _equivalence(verdict: Verdict) -> Text:
     if not verdict.equivalent:
         return Text.assemble(("NOT EQUIVALENT", "bold red"), f": {'; '.join(verdict.objections)}.")
     *most, last = verdict.backends
-    agreed = f": {', '.join(most)} and {last} agree on all {verdict.spikes:,} spikes."
+    what = f"{verdict.spikes:,} spikes{' and all weights' if verdict.moved else ''}"
+    agreed = f": {', '.join(most)} and {last} agree on all {what}."
     return Text.assemble(("EQUIVALENT", "bold green"), agreed)
 
 
@@ -128,6 +131,6 @@ def _fidelity(verdict: Verdict) -> Text:
         return Text.assemble(
             ("FAITHFUL", "bold green"), ": rates, timing and outputs are within tolerance of ideal."
         )
-    compared = IDEAL in verdict.results and verdict.backends
+    compared = IDEAL in verdict.totals and verdict.backends
     why = "the integers depart from ideal" if compared else "there was nothing to compare"
     return Text.assemble(("NOT FAITHFUL", "bold red"), f": {why}.")

@@ -37,7 +37,7 @@ def synapses_onto(program: Program, population: str, neuron: int) -> list[Synaps
             weights[key] = weights.get(key, 0) + (
                 int(pick(block.weights, index)) << block.weight_exp
             )
-    return [Synapse(*key[:3], weight, key[3]) for key, weight in weights.items()]
+    return [Synapse(*key[:3], weight, key[3]) for key, weight in weights.items() if weight]
 
 
 def arrival_steps(synapses: list[Synapse], spikes: dict[str, Spikes]) -> list[Array]:

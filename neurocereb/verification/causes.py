@@ -18,8 +18,15 @@ class Trace:
 
     u: Array
     v: Array
-    fired: Array
+    sent: Array
     arrivals: list[Array]
+
+    @property
+    def fired(self) -> Array:
+        return self.sent != 0
+
+    def until(self, stop: int) -> "Trace":
+        return Trace(self.u[: stop + 1], self.v[: stop + 1], self.sent[:stop], self.arrivals)
 
 
 @dataclass(frozen=True)
@@ -29,15 +36,23 @@ class Fault:
     explanation: str
 
 
-def find_fault(trace: Trace, cell: dict[str, int], synapses: list[Synapse]) -> Fault | None:
-    n_steps = len(trace.fired)
-    due = _delivered(trace, synapses, list(range(len(synapses))))[:n_steps]
-    excess = trace.u[1:] - _kept(trace.u[:-1], DECAY_UNIT - 1 - cell["du"]) - due * STATE_PER_WEIGHT
-    excess = (excess + STATE_LIMIT) % (2 * STATE_LIMIT) - STATE_LIMIT
-    reached = _kept(trace.v[:-1], DECAY_UNIT - cell["dv"]) + trace.u[1:]
-    reached += cell["bias_mant"] << cell["bias_exp"]
-    reached = reached.clip(1 - STATE_LIMIT, STATE_LIMIT - 1)
+def find_fault(
+    trace: Trace, cell: dict[str, int], synapses: list[Synapse], witness: Trace | None = None
+) -> Fault | None:
+    """Compare the trace with what the Program prescribes or, if there is one, with a `witness`."""
+
+    def received(own: Trace) -> Array:
+        return own.u[1:] - _kept(own.u[:-1], DECAY_UNIT - 1 - cell["du"])
+
     threshold = cell["vth"] * STATE_PER_WEIGHT
+    if witness:
+        due, reached = received(witness), np.where(witness.fired, threshold + 1, witness.v[1:])
+    else:
+        due = _delivered(trace, synapses, list(range(len(synapses))))[:-1] * STATE_PER_WEIGHT
+        reached = _kept(trace.v[:-1], DECAY_UNIT - cell["dv"]) + trace.u[1:]
+        reached += cell["bias_mant"] << cell["bias_exp"]
+        reached = reached.clip(1 - STATE_LIMIT, STATE_LIMIT - 1)
+    excess = (received(trace) - due + STATE_LIMIT) % (2 * STATE_LIMIT) - STATE_LIMIT
     wrong_spike = trace.fired != (reached > threshold)
     wrong_v = trace.v[1:] != np.where(trace.fired, 0, reached)
     if not (steps := np.flatnonzero((excess != 0) | wrong_spike | wrong_v)).size:
@@ -53,7 +68,8 @@ def find_fault(trace: Trace, cell: dict[str, int], synapses: list[Synapse]) -> F
         )
     if wrong_spike[step]:
         did = "fired" if trace.fired[step] else "did not fire"
-        why = f"it {did} at v = {reached[step]}, though the threshold is {threshold}"
+        side = "below" if trace.fired[step] else "above"
+        why = f"it {did} with v due {side} {threshold}, so its threshold, bias or leak differs"
         return Fault(step, "threshold", why)
     if trace.fired[step]:
         return Fault(step, "reset", f"v was reset to {trace.v[step + 1]}, not to 0")

@@ -13,11 +13,12 @@ from scipy.sparse.csgraph import connected_components
 
 from neurocereb.arrays import Array
 from neurocereb.authoring.circuit import Circuit
-from neurocereb.authoring.spikes import Spikes
 from neurocereb.backends.result import Result
+from neurocereb.compiler.program import Program
 
 Decoder = Callable[[Result], Array]
 
+MOST_BINS = 2**14
 RATE_TOLERANCE = 0.10
 TIMING_TOLERANCE, TIMING_FLOOR_STEPS = 0.02, 2
 OUTPUT_TOLERANCE, OUTPUT_WINDOW = 0.10, 0.1
@@ -40,54 +41,55 @@ class Check:
         return self.error <= self.tolerance
 
 
-def compare_with_ideal(
-    circuit: Circuit, integer: Result, ideal: Result, decode: Decoder | None
-) -> Iterator[Check]:
-    looped = _after_loops(circuit)
-    for name in circuit.populations:
-        ours, theirs = integer.spikes[name], ideal.spikes[name]
-        if not (count := max(len(ours), len(theirs))):
-            continue
-        noise = LOOP_NOISE if name in looped else FEEDFORWARD_NOISE
-        chance = noise / count**0.5
-        yield Check(name, "rate", abs(len(ours) - len(theirs)) / count, max(RATE_TOLERANCE, chance))
-        if len(ours) and len(theirs):
-            allowed = TIMING_TOLERANCE + TIMING_FLOOR_STEPS / ours.n_steps + chance / 2
-            yield Check(name, "timing", _displacement(ours, theirs), allowed)
-        if name in circuit.outputs:
-            yield _output_check(name, ours, theirs, noise)
-    if decode:
-        yield Check(
-            "decoder", "output", _distance(decode(integer), decode(ideal)), DECODED_TOLERANCE
-        )
+class Fidelity:
+    """Collects each population's activity in a bounded number of bins, on both sides."""
 
+    def __init__(self, program: Program, n_steps: int, decode: Decoder | None) -> None:
+        self.circuit, self.n_steps, self.decode = program.authored, n_steps, decode
+        self.bin = -(-n_steps // MOST_BINS)
+        bins = -(-n_steps // self.bin)
+        self.activity = {name: np.zeros((2, bins), np.int64) for name in program.populations}
+        # The squares of our decoded values, of ideal's, and of their differences.
+        self.squares = np.zeros(3)
 
-def _activity(spikes: Spikes) -> Array:
-    return np.bincount(spikes.steps - spikes.start, minlength=spikes.n_steps)
+    def add(self, integer: Result, ideal: Result) -> None:
+        for name, rows in self.activity.items():
+            for row, result in zip(rows, (integer, ideal), strict=True):
+                row += np.bincount(result.spikes[name].steps // self.bin, minlength=len(row))
+        if self.decode:
+            ours, theirs = (np.ravel(self.decode(each)).astype(float) for each in (integer, ideal))
+            # Outputs of two lengths are wholly apart.
+            apart = ours - theirs if ours.shape == theirs.shape else np.append(ours, theirs)
+            self.squares += [each @ each for each in (ours, theirs, apart)]
 
+    def checks(self) -> Iterator[Check]:
+        looped = _after_loops(self.circuit)
+        for name, activity in self.activity.items():
+            counts = activity.sum(axis=1)
+            if not (count := int(counts.max())):
+                continue
+            noise = LOOP_NOISE if name in looped else FEEDFORWARD_NOISE
+            chance = noise / count**0.5
+            yield Check(name, "rate", int(np.ptp(counts)) / count, max(RATE_TOLERANCE, chance))
+            if counts.all():
+                # The mean shift, as a share of the run, that turns one set of times into the other.
+                first, second = activity.cumsum(axis=1) / counts[:, None]
+                allowed = TIMING_TOLERANCE + TIMING_FLOOR_STEPS / self.n_steps + chance / 2
+                yield Check(name, "timing", float(np.abs(first - second).mean()), allowed)
+            if name in self.circuit.outputs:
+                yield self._output_check(name, activity, noise)
+        if self.decode:
+            error = np.sqrt(self.squares[2] / max(*self.squares[:2], 1e-300))
+            yield Check("decoder", "output", float(np.nan_to_num(error, nan=1)), DECODED_TOLERANCE)
 
-def _displacement(ours: Spikes, theirs: Spikes) -> float:
-    """The mean shift, as a share of the run, that turns one set of spike times into the other."""
-    first, second = (np.cumsum(_activity(each)) / len(each) for each in (ours, theirs))
-    return float(np.abs(first - second).mean())
-
-
-def _output_check(name: str, ours: Spikes, theirs: Spikes, noise: float) -> Check:
-    """Compare the population's spike count in a sliding window, as a reader of it would."""
-    width = max(1, round(OUTPUT_WINDOW / ours.dt))
-    totals = (np.cumsum(np.pad(_activity(each), (width, 0))) for each in (ours, theirs))
-    first, second = (total[width:] - total[:-width] for total in totals)
-    size = max(_rms(first), _rms(second))
-    chance = noise * np.sqrt(np.maximum(first, second).mean()) / size
-    return Check(name, "output", _rms(first - second) / size, OUTPUT_TOLERANCE + float(chance))
-
-
-def _distance(ours: Array, theirs: Array) -> float:
-    """The RMS difference, as a share of the larger RMS. Outputs of two shapes are wholly apart."""
-    ours, theirs = np.asarray(ours, float), np.asarray(theirs, float)
-    if ours.shape != theirs.shape or not np.isfinite(ours - theirs).all():
-        return 1.0
-    return _rms(ours - theirs) / max(_rms(ours), _rms(theirs), 1e-300)
+    def _output_check(self, name: str, activity: Array, noise: float) -> Check:
+        """Compare the population's spike count in a sliding window, as a reader of it would."""
+        width = max(1, round(OUTPUT_WINDOW / self.circuit.dt / self.bin))
+        totals = np.pad(activity, ((0, 0), (width, 0))).cumsum(axis=1)
+        first, second = totals[:, width:] - totals[:, :-width]
+        size = max(_rms(first), _rms(second))
+        chance = noise * np.sqrt(np.maximum(first, second).mean()) / size
+        return Check(name, "output", _rms(first - second) / size, OUTPUT_TOLERANCE + float(chance))
 
 
 def _rms(values: Array) -> float:
@@ -102,6 +104,8 @@ def _after_loops(circuit: Circuit) -> set[str]:
     for projection in circuit.projections.values():
         if projection.source in place:
             edges[place[projection.source], place[projection.target]] = True
+        if projection.learning:  # Stochastic rounding moves spikes as a loop does.
+            edges[place[projection.target], place[projection.target]] = True
     _, parts = connected_components(csr_matrix(edges), connection="strong")
     looped = (np.bincount(parts)[parts] > 1) | edges.diagonal()
     while (fed := edges[looped].any(axis=0) & ~looped).any():

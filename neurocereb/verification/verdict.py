@@ -1,11 +1,10 @@
 """What `verify` found."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from neurocereb.backends.registry import IDEAL
-from neurocereb.backends.result import Result
 from neurocereb.compiler.program import Loss
 from neurocereb.verification.divergence import Divergence
 from neurocereb.verification.fidelity import Check
@@ -15,28 +14,34 @@ SCOPE = "All backends ran on a CPU. Nothing ran on a chip."
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verdict:
-    """`results` holds each backend that ran, `ideal` too, and `failures` why any other did not."""
+    """`totals` holds each population's spikes on each backend that ran, `ideal` too.
+
+    `failures` says why any other did not, and `moved` counts the weights that learning changed.
+    """
 
     circuit: str
     steps: int
     dt: float
-    results: Mapping[str, Result] = field(default_factory=dict)
-    seconds: Mapping[str, float] = field(default_factory=dict)
-    failures: Mapping[str, str] = field(default_factory=dict)
-    first_divergence: Divergence | None = None
-    checks: tuple[Check, ...] | None = None
-    losses: tuple[Loss, ...] = ()
+    sizes: Mapping[str, int]
+    totals: Mapping[str, Mapping[str, int]]
+    overflows: Mapping[str, int]
+    moved: Mapping[str, int]
+    must_learn: bool
+    seconds: Mapping[str, float]
+    failures: Mapping[str, str]
+    first_divergence: Divergence | None
+    checks: tuple[Check, ...] | None
+    losses: tuple[Loss, ...]
 
     @property
     def backends(self) -> list[str]:
         """The exact backends that ran."""
-        return [name for name in self.results if name != IDEAL]
+        return [name for name in self.totals if name != IDEAL]
 
     @property
     def counts(self) -> dict[str, int]:
         """The spikes of each population, on the first exact backend."""
-        first = [self.results[name].spikes for name in self.backends[:1]]
-        return {name: len(spikes) for each in first for name, spikes in each.items()}
+        return dict(self.totals[self.backends[0]]) if self.backends else {}
 
     @property
     def spikes(self) -> int:
@@ -47,21 +52,21 @@ class Verdict:
         return [name for name, count in self.counts.items() if not count]
 
     @property
-    def overflows(self) -> dict[str, int]:
-        return {k: n for name in self.backends for k, n in self.results[name].overflows.items()}
-
-    @property
     def objections(self) -> list[str]:
         """Every reason why the circuit is not called equivalent."""
         found = [f"{name} did not run" for name in self.failures if name != IDEAL]
         if self.first_divergence:
-            found.append("the backends' spikes differ")
+            found.append("the backends differ")
         if len(self.backends) < 2:
             found.append("it takes two exact backends to agree")
         if self.backends and not self.spikes:
             found.append("nothing fired, so nothing was compared")
         if any(key.endswith(".a") for key in self.overflows):
             found.append("a sum of weights overflowed, so a chip would differ")
+        if self.must_learn and self.backends:
+            found += [
+                f"no weight of {name} moved" for name, count in self.moved.items() if not count
+            ]
         return found
 
     @property
@@ -74,7 +79,7 @@ class Verdict:
         """Whether the integers are within tolerance of `ideal`; None if authored in integers."""
         if self.checks is None:
             return None
-        compared = IDEAL in self.results and bool(self.backends)
+        compared = IDEAL in self.totals and bool(self.backends)
         return compared and all(check.passed for check in self.checks)
 
     def __bool__(self) -> bool:
@@ -95,7 +100,8 @@ class Verdict:
             "failures": dict(self.failures),
             "populations": self.counts,
             "silent": self.silent,
-            "overflows": self.overflows,
+            "overflows": dict(self.overflows),
+            "weights_moved": dict(self.moved),
             "checks": [asdict(check) | {"passed": check.passed} for check in self.checks or ()],
             "losses": [asdict(loss) for loss in self.losses if loss.error or loss.dropped],
             "seconds": dict(self.seconds),

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 import neurocereb as nc
-from neurocereb.authoring.stimuli import draw_inputs
+from neurocereb.authoring.feed import Feed
 
 
 def draw(stimulus, n_steps=1000, size=4, start=0, seed=0):
     circuit = nc.Circuit()
     circuit.input("mossy", size)
-    return draw_inputs(circuit, {"mossy": stimulus}, n_steps, seed, start)["mossy"]
+    return Feed(circuit, {"mossy": stimulus}, range(start, start + n_steps), seed).spikes()["mossy"]
 
 
 def test_poisson_follows_each_kind_of_rate():

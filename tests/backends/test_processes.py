@@ -1,7 +1,6 @@
 """Limits, interrupts and failures, each tried in a process of its own."""
 
 import contextlib
-import os
 import resource
 import signal
 import subprocess
@@ -11,12 +10,11 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import EXACT, POISSON, ROOT, granular_layer, python
+from support import EXACT, POISSON, TESTS, granular_layer, python
 
 import neurocereb as nc
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc and /dev/shm")
-TESTS = {"env": os.environ | {"PYTHONPATH": str(ROOT / "tests")}}
 
 ENDLESS = """
 import sys, neurocereb as nc

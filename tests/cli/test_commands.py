@@ -4,9 +4,10 @@ import sys
 import numpy as np
 import pytest
 from matplotlib.image import imread
-from support import json_of, python
+from support import ROOT, json_of, python
 from typer.testing import CliRunner
 
+import neurocereb as nc
 from neurocereb.cli.main import app
 
 CIRCUIT = """
@@ -87,6 +88,19 @@ def test_a_stimulus_travels_with_the_file(folder):
     command("export mine.py -o mine.nir")
     assert command("run mine.nir --json") == command("run mine.py --json")
     assert "ends before" in command("run mine.nir --duration 0.1").stderr
+
+
+def test_a_run_streams_to_disk():
+    command("run mine.py -o long.h5")
+    assert (
+        len(nc.read_recording("long.h5").spikes["granule"])
+        == command("run mine.py --json")["spikes"]["granule"]
+    )
+
+
+def test_a_closed_loop_is_verified_by_replay():
+    verdict = command(f"verify {ROOT}/examples/cart_pole.py --duration 0.6 --json")
+    assert (verdict["equivalent"], verdict["steps"]) == (True, 600)
 
 
 def test_saved_spikes_replay_as_input():

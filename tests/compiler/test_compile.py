@@ -79,7 +79,7 @@ def test_every_integer_weight_is_realised_exactly():
     for block in nc.compile(circuit).blocks:
         assert np.abs(block.weights).max() <= 255
         assert block.weight_exp <= 7
-        assert len(np.unique(np.sign(block.weights))) == 1
+        assert (block.weights * block.sign >= 0).all()
     for backend in ("native", "lava"):
         u = nc.simulate(circuit, 2e-3, ONE_SPIKE, backend, ["post.u"]).state["post.u"]
         np.testing.assert_array_equal(u[1], weights * 64)

@@ -3,11 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import POISSON, granular_layer, one_synapse
+from support import POISSON, TAUGHT, granular_layer, one_synapse, taught_circuit
 
 import neurocereb as nc
 from neurocereb.arrays import spread
-from neurocereb.backends.protocol import Layout
 from neurocereb.backends.registry import BACKENDS, resolve_name
 from neurocereb.compiler import quantise
 
@@ -28,8 +27,8 @@ def plant(monkeypatch, backend, alter):
     """Give one backend a Program that `alter` has changed."""
     original = resolve_name(BACKENDS[backend])
 
-    def faulty(layout, *rest):
-        return original(Layout(alter(layout.program)), *rest)
+    def faulty(program, probes):
+        return original(alter(program), probes)
 
     monkeypatch.setattr(BACKENDS[backend].replace(":", "."), faulty)
 
@@ -103,6 +102,68 @@ def test_a_planted_decay_is_named(monkeypatch, parameter, kind):
     assert (found.population, found.suspect, found.kind) == ("second", "native", kind)
 
 
+RULE = nc.LoihiRule("2^-3*x0 - 2^-5*y0*x1", dt="2^-2*x0", x1_impulse=30, x1_tau=20, rng_seed=1)
+
+
+@pytest.mark.parametrize(
+    ("backend", "change", "variable"),
+    [
+        ("native", {"dw": "2^-3*x0 - 2^-4*y0*x1"}, "w"),
+        ("brian2", {"rng_seed": 2}, "w"),
+        ("lava", {"x1_tau": 21}, "w"),
+        ("native", {"dt": "2^-1*x0"}, "t"),
+    ],
+)
+def test_a_planted_fault_in_learning_is_located(monkeypatch, backend, change, variable):
+    program = nc.compile(taught_circuit(RULE))
+    parts = [
+        replace(p, learner=replace(p.learner, rule=replace(p.learner.rule, **change)))
+        for p in program.plastic
+    ]
+    broken = replace(program, plastic=tuple(parts))
+    healthy, faulty = nc.Simulator(program), nc.Simulator(broken)
+    while True:
+        one, other = (each.run(1e-3, TAUGHT) for each in (healthy, faulty))
+        one, other = (
+            (each.tags["parallel"] | {"w": each.weights["parallel"]})[variable]
+            for each in (one, other)
+        )
+        if (one != other).any():
+            break
+
+    plant(monkeypatch, backend, lambda _: broken)
+    verdict = nc.verify(program, 0.3, TAUGHT)
+    found = verdict.first_divergence
+    assert (verdict.equivalent, found.kind, found.suspect) == (False, "learning", backend)
+    assert (found.step, found.population, found.synapse.variable) == (
+        healthy.step - 1,
+        "purkinje",
+        variable,
+    )
+    assert (one != other)[found.neuron, found.synapse.source_neuron]
+
+
+def test_a_static_fault_is_located_beside_noise_and_across_chunks(monkeypatch):
+    monkeypatch.setattr("neurocereb.backends.simulator.STEPS_PER_CHUNK", 11)
+    circuit = sensitive_circuit()
+    circuit.noise("first", nc.WhiteNoise(300))
+    program = nc.compile(circuit)
+    plant(
+        monkeypatch,
+        "brian2",
+        lambda p: change_synapse(p, p.blocks[0], 2, "weights", lambda w: w + 1),
+    )
+    found = nc.verify(program, 0.6, POISSON).first_divergence
+    assert (found.suspect, found.kind, found.population) == ("brian2", "weight", "first")
+    assert found.step > 11
+
+
+def test_a_model_that_must_learn_fails_if_no_weight_moves():
+    circuit = taught_circuit(nc.Albus(rate=0.01, w_max=0.1))
+    verdict = nc.verify(circuit, 0.1, TAUGHT | {"olive": nc.Poisson(0)}, TWO, must_learn=True)
+    assert verdict.objections == ["no weight of parallel moved"]
+
+
 def test_a_sound_circuit_is_equivalent_and_faithful():
     circuit = granular_layer()
     circuit.population("idle", 2, nc.LIF(0.01))
@@ -153,7 +214,9 @@ def test_a_chaotic_network_is_faithful_although_its_spikes_move(seed):
     circuit.connect(cells[400:], cells, -0.35, nc.Probability(0.1))
     circuit.output(cells)
     verdict = nc.verify(circuit, 1.0, backends=["native"])
-    exact, ideal = (result.spikes["cells"].to_dense() for result in verdict.results.values())
+    exact, ideal = (
+        nc.simulate(circuit, 1.0, backend=b).spikes["cells"].to_dense() for b in ("native", "ideal")
+    )
     assert (exact & ideal).sum() < 0.5 * exact.sum()
     assert verdict.faithful
 

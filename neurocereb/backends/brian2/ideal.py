@@ -1,33 +1,46 @@
-"""The authored differential equations in Brian2, solved exactly between steps."""
+"""The authored differential equations and learning rules in Brian2, with nothing rounded."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from neurocereb.arrays import Array, pick, spread
+from neurocereb.authoring.cells import LIF, GradedCell, Product
 from neurocereb.backends.brian2.network import CircuitNetwork
-from neurocereb.backends.protocol import Layout
+from neurocereb.backends.brian2.plastic import NAMES, PlasticSynapses
 from neurocereb.compiler.discretise import Equations, equations_of
+from neurocereb.compiler.program import Block, Plastic, Program
+from neurocereb.compiler.unrounded import RealRule
 
+# `a` sums the weights that arrive in a step, in volts. `lif`, `graded` and `product` say which
+# kind a cell is; a fibre is none.
 MODEL = """
-dv/dt = (v_leak - v) / tau_mem + current + bias : volt
+dv/dt = (v_leak - v) / tau_mem + current + bias + injected : volt
 dcurrent/dt = -current / tau_syn : volt/second
 u : volt/second
-arrived : volt
 tau_mem : second (constant)
 tau_syn : second (constant)
 instant : 1 (constant)
-bias : volt/second (constant)
+bias : volt/second
+injected : volt/second
 v_leak : volt (constant)
 v_reset : volt (constant)
 v_threshold : volt (constant)
+lif : 1 (constant)
+graded : 1 (constant)
+product : 1 (constant)
 """
-BEFORE_STEP = "current += (1 - instant) * arrived / tau_syn"
+BEFORE_STEP = "current += lif * (1 - instant) * a * volt / tau_syn"
 # Without a synaptic time constant, a spike acts just before the threshold is tested.
 AFTER_STEP = """
-v += instant * arrived
-u = current + instant * arrived / dt
-arrived = 0 * volt
+v = alive * (v + lif * instant * a * volt) + (1 - alive) * v_reset
+u = current + lif * instant * a * volt / dt
+value = graded * a + product * a * b
+out = drive + lif * int(v > v_threshold) + alive * value * int(abs(value) * volt > v_threshold)
+a = 0
+b = 0
+drive = 0
 """
 
 # Brian2's closed form overflows or divides by zero at the edges, so it is kept just inside them.
@@ -35,40 +48,80 @@ SHORTEST_TAU, LONGEST_TAU = 1 / 200, 1e9
 DISTINCT_TAUS = 1e-6
 TIE = 1e-6
 """Of the way from reset to threshold. A v that only equals its threshold must not fire by noise."""
+NO_DYNAMICS = LIF(tau_mem=1.0).resolve("fibre", 1, 0)
 
 
-def build(layout: Layout, code: Any = None) -> CircuitNetwork:
-    circuit = layout.program.authored
-    populations = circuit.populations.values()
-    equations = {each.name: equations_of(each.cell, circuit.dt) for each in populations}
-    network = CircuitNetwork(
-        layout,
-        sum(each.size for each in populations),
-        code,
-        model=MODEL,
-        threshold="v > v_threshold",
-        reset="v = v_reset",
-        method="exact",
-    )
-    network.cells.run_regularly(BEFORE_STEP, when="before_groups", codeobj_class=code)
-    network.cells.run_regularly(AFTER_STEP, when="after_groups", codeobj_class=code)
-    values = [(_values(equations[each.name], circuit.dt), each.size) for each in populations]
-    network.set(
-        **{
-            key: np.concatenate([spread(own[key], size) for own, size in values])
-            for key in values[0][0]
-        }
-    )
-    projections = list(circuit.projections.values())
-    weights = [
-        each.weights * pick(equations[each.target].gain, each.targets) for each in projections
-    ]
-    delays = [each.delay_steps(circuit.dt) for each in projections]
-    network.wire(projections, delays, {"w": weights}, model="w : volt", on_pre="arrived_post += w")
-    return network
+class IdealNetwork(CircuitNetwork):
+    """Takes an unrounded Program."""
+
+    number = "1"
+
+    def __init__(self, program: Program, code: Any = None) -> None:
+        super().__init__(program, code, MODEL, reset="v = v_reset", method="exact")
+        self.every_step(self.cells, BEFORE_STEP, "before_groups")
+        self.every_step(self.cells, AFTER_STEP, "after_groups")
+        self.equations: dict[str, Equations] = {}
+        for name in program.sizes:
+            self.load_cells(program, name)
+        self.wire(program.blocks)
+        self.plastic = [RealSynapses(self, part) for part in program.plastic]
+
+    def weights_of(self, block: Block) -> Array:
+        return block.weights * pick(self.equations[block.target].gain, block.targets)
+
+    def load_cells(self, program: Program, name: str, keys: Iterable[str] | None = None) -> None:
+        cell: Any = next((each.cell for each in program.compartments if each.name == name), None)
+        continuous = cell is not None and not isinstance(cell, GradedCell)
+        self.equations[name] = equations = equations_of(
+            cell if continuous else NO_DYNAMICS, program.dt
+        )
+        values = _values(equations, program.dt) | {"lif": continuous, "a": 0, "b": 0}
+        if isinstance(cell, GradedCell):
+            kind = {"product": 2.0**-cell.exp} if isinstance(cell, Product) else {"graded": 1}
+            values |= {"v_threshold": cell.vth, **kind}
+        self.set(name, {key: values[key] for key in keys or values if key in values})
 
 
-def _values(equations: Equations, dt: float) -> dict[str, Array]:
+class RealSynapses(PlasticSynapses):
+    def __init__(self, network: IdealNetwork, part: Plastic) -> None:
+        rule: Any = part.learner.rule
+        self.rule: RealRule = rule
+        self.epoch, self.interval = 1, self.rule.interval
+        self.traces = sorted({*self.rule.traces, *(["y2"] if part.modulator else [])})
+        self.events = {term.event[0] for term in self.rule.terms}
+        self._gain = network.equations[part.block.target].gain * part.learner.units["w"]
+        super().__init__(network, part)
+
+    def gains(self, targets: Array) -> Array:
+        return spread(pick(self._gain, targets), len(targets))
+
+    def output(self) -> str:
+        return "partial_pre * gain_pre"
+
+    def spike_code(self, trace: str) -> Iterator[str]:
+        if trace == "y2" and self.part.modulator:
+            yield "y2 = modulation"
+        else:
+            impulse, keep, ceiling = map(float, self.rule.traces[trace])
+            yield f"{trace} = clip({trace} * {keep!r} + {impulse!r} * spiked, 0, {ceiling!r})"
+
+    def epoch_code(self, trace: str) -> Iterator[str]:
+        yield f"{trace}_at1 = {trace}"
+
+    def rule_code(self, gate: str) -> str:
+        changes: dict[str, list[str]] = {}
+        for term in self.rule.terms:
+            factors = [self.operand(factor, term.event) for factor in term.factors]
+            product = " * ".join([repr(float(term.amount)), self.event(term.event), *factors])
+            changes.setdefault(term.variable, []).append(product)
+        lines = [f"change_{key} = {gate} * ({' + '.join(own)})" for key, own in changes.items()]
+        for key in changes:
+            low, high = map(float, self.rule.bounds.get(key, (-np.inf, np.inf)))
+            lines.append(f"{NAMES[key]} = clip({NAMES[key]} + change_{key}, {low!r}, {high!r})")
+        return "\n".join(lines)
+
+
+def _values(equations: Equations, dt: float) -> dict[str, Any]:
     cell = equations.cell
     tau_mem, tau_syn = (
         np.clip(tau, SHORTEST_TAU * dt, LONGEST_TAU * dt) for tau in (cell.tau_mem, cell.tau_syn)

@@ -1,57 +1,67 @@
 """A Program as a graph of Lava's stock processes."""
 
-from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-from scipy.sparse import csr_matrix
-
-from neurocereb.arrays import Array, spread
+from neurocereb.arrays import Array
 from neurocereb.backends.lava import stock
-from neurocereb.compiler.program import Block, Compartments, Program
-
-SMALL_MATRIX = 2**16
-"""Entries. Up to here Dense is faster than Sparse, however empty it is."""
+from neurocereb.backends.lava.processes import Tile, cell_process, learning_process, static_process
+from neurocereb.compiler.program import Plastic, Program
+from neurocereb.compiler.segments import segments, tiles
 
 
 class LavaGraph:
     """Connected processes that have not been compiled yet, so more can be added.
 
-    `populations` holds a LIF for each name, and `relays` those that carry long delays.
-    `projections` holds a Dense, Sparse or DelaySparse for each block of each projection.
-    `inputs` holds the ports that each input's spikes must reach.
+    `populations` holds a process for each name, and `helpers` those that the compiler added.
+    `projections` lists the processes of each projection, and `inputs` the ports that each input's
+    spikes must reach. Where learning has cut a group, its segments are named like "granule[0:512]".
     """
 
     def __init__(self, program: Program) -> None:
-        cells = {each.name: _lif(each) for each in program.compartments}
-        self.populations = {name: cells[name] for name in program.populations}
-        self.relays = {name: lif for name, lif in cells.items() if name not in self.populations}
-        self.projections: dict[str, list[Any]] = {}
-        self.inputs: dict[str, list[Any]] = {name: [] for name in program.inputs}
+        self.program = program
+        self.segments = {
+            self._key(name, cells): (name, cells)
+            for name in program.sizes
+            for cells in segments(program, name)
+        }
+        kinds = {each.name: each.cell for each in program.compartments}
+        self._cells = {
+            key: cell_process(key, kinds[name], cells)
+            for key, (name, cells) in self.segments.items()
+            if name in kinds
+        }
+        self.populations = {
+            k: v for k, v in self._cells.items() if self.segments[k][0] in program.populations
+        }
+        self.helpers = {
+            key: each for key, each in self._cells.items() if key not in self.populations
+        }
+        self.inputs: dict[str, list[Any]] = {
+            key: [] for key in self.segments if key not in self._cells
+        }
         self.sources: dict[str, Any] = {}
+        self.projections: dict[str, list[Any]] = {}
+        self.tiles: dict[Any, Tile] = {}
         self._roots: list[Any] = []
-        sizes = program.sizes
         for block in program.blocks:
-            process = _connection(block, sizes)
-            self.projections.setdefault(block.projection, []).append(process)
-            process.a_out.connect(cells[block.target].a_in)
-            if block.source in cells:
-                cells[block.source].s_out.connect(process.s_in)
-            else:
-                self.inputs[block.source].append(process.s_in)
+            for place in tiles(program, block):
+                tile = Tile(block, *place)
+                self._connect(static_process(tile, block.source in program.graded), tile)
+        for part in program.plastic:
+            for place in tiles(program, part.block):
+                self._add_plastic(part, *place)
 
     @property
     def processes(self) -> list[Any]:
         """Sources, then cells, then connections: the order in which a step's spikes flow."""
-        connections = [process for each in self.projections.values() for process in each]
-        cells = [*self.populations.values(), *self.relays.values()]
-        return [*self.sources.values(), *cells, *connections]
+        return [*self.sources.values(), *self._cells.values(), *self.tiles]
 
     def play(self, name: str, spikes: Array) -> None:
-        """Feed an input from a RingBuffer of size x steps, which repeats when it runs out."""
-        if self.inputs[name]:
-            self.sources[name] = stock.RingBuffer(data=spikes)
-            self.sources[name].s_out.connect(self.inputs[name])
+        """Feed an input from RingBuffers of size x steps, which repeat when they run out."""
+        for cells in segments(self.program, name):
+            if ports := self.inputs[key := self._key(name, cells)]:
+                self.sources[key] = stock.RingBuffer(data=spikes[cells.start : cells.stop])
+                self.sources[key].s_out.connect(ports)
 
     def roots(self) -> list[Any]:
         """One process of each connected part. Lava runs only what is connected to its start."""
@@ -78,37 +88,37 @@ class LavaGraph:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
+    def _key(self, name: str, cells: range) -> str:
+        return f"{name}[{cells.start}:{cells.stop}]" if name in self.program.cuts else name
 
-def _lif(cells: Compartments) -> Any:
-    def lava_value(values: Array) -> Any:
-        # Narrow NumPy integers would overflow in Lava's shifts.
-        return values.astype(np.int64) if values.ndim else int(values)
+    def _send(self, name: str, cells: range, port: Any) -> None:
+        if (key := self._key(name, cells)) in self._cells:
+            self._cells[key].s_out.connect(port)
+        else:
+            self.inputs[key].append(port)
 
-    cell = cells.cell
-    keys = ("du", "dv", "vth", "bias_mant", "bias_exp")
-    values = {key: lava_value(getattr(cell, key)) for key in keys}
-    state = {"u": lava_value(cell.u_init), "v": lava_value(cell.v_init)}
-    return stock.LIF(shape=(cells.size,), name=cells.name, **values, **state)
+    def _connect(self, process: Any, tile: Tile) -> None:
+        block = tile.block
+        self.tiles[process] = tile
+        self.projections.setdefault(block.projection, []).append(process)
+        self._send(block.source, tile.columns, process.s_in)
+        target = self._cells[self._key(block.target, tile.rows)]
+        two_inputs = isinstance(target, stock.ProdNeuron)
+        process.a_out.connect(
+            (target.a_in1, target.a_in2)[block.factor] if two_inputs else target.a_in
+        )
 
-
-def _connection(block: Block, sizes: Mapping[str, int]) -> Any:
-    shape = sizes[block.target], sizes[block.source]
-
-    def matrix(values: Array, dtype: type) -> csr_matrix:
-        places = block.targets, block.sources
-        built = csr_matrix((spread(values, block.size).astype(dtype), places), shape=shape)
-        built.eliminate_zeros()
-        return built
-
-    weights = matrix(block.weights, np.int32)
-    options = {
-        "name": block.projection,
-        "weight_exp": block.weight_exp,
-        "sign_mode": stock.SignMode["EXCITATORY" if block.weights.max() > 0 else "INHIBITORY"],
-    }
-    if block.delays.max() > 1:
-        # Lava counts a delay from the step after the spike.
-        return stock.DelaySparse(weights=weights, delays=matrix(block.delays - 1, int), **options)
-    if shape[0] * shape[1] <= max(SMALL_MATRIX, 2 * block.size):
-        return stock.Dense(weights=weights.toarray(), **options)
-    return stock.Sparse(weights=weights, **options)
+    def _add_plastic(self, part: Plastic, columns: range, rows: range, members: Array) -> None:
+        block = part.block
+        if not part.learner.rule:
+            # A mixed process drops the lowest bit, so signs part unless their sum is floored.
+            for sign in (1, -1) if not block.sign and block.weight_exp >= 0 else (0,):
+                tile = Tile(block, columns, rows, members, sign)
+                self._connect(static_process(tile, graded=False), tile)
+            return
+        tile = Tile(block, columns, rows, members)
+        self._connect(process := learning_process(tile, part), tile)
+        first = rows.start if part.taught is None else int(part.taught[rows.start])
+        self._send(part.teacher, range(first, first + len(rows)), process.s_in_bap)
+        if part.modulator:
+            self._send(part.modulator, rows, process.s_in_y2)

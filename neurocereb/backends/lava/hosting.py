@@ -68,7 +68,12 @@ class HostModel(stock.PyLoihiProcessModel):
     def run_spk(self) -> None:
         for model in self.models:
             model.time_step = self.time_step
+            model.catch_up()
+        for model in self.models:
             model.run_spk()
+        for model in self.models:
+            if model.lrn_guard():
+                model.run_lrn()
 
 
 def _build(process: Any) -> Any:

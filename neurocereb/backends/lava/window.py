@@ -1,4 +1,4 @@
-"""Memory through which spikes and state enter and leave Lava's processes.
+"""Memory through which spikes, state and interventions enter and leave Lava's processes.
 
 It is anonymous and inherited by fork, so nothing of it outlives them. Reading a Lava Var instead
 would cost 26 microseconds for each element.
@@ -6,65 +6,117 @@ would cost 26 microseconds for each element.
 
 import mmap
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from neurocereb.arrays import Array
-from neurocereb.backends.protocol import OVERFLOW_KINDS, Events, Layout, Probes, Recording
+from neurocereb.authoring.spikes import Events
+from neurocereb.backends.lava.processes import Tile
+from neurocereb.backends.protocol import OVERFLOW_KINDS, Drive, Probes, Recording, fibre_spans
+from neurocereb.compiler.program import Program
+from neurocereb.compiler.rounding import round_bias
 
-BYTES = 2**25
+BYTES = 2**26
 MOST_STEPS = 4096
+RESETS, LOADS, WEIGHT_EXP, PAUSED, MUTED = FLAGS = range(5)
+"""Places in a tap's `flags`. The first two count requests, which a model then catches up with."""
 
 
-def shared(shape: tuple[int, ...], dtype: type) -> Array:
+def shared(shape: tuple[int, ...], dtype: Any) -> Array:
     count = int(np.prod(shape))
     memory = mmap.mmap(-1, max(1, count * np.dtype(dtype).itemsize))
     return np.frombuffer(memory, dtype, count).reshape(shape)
 
 
 @dataclass(frozen=True)
-class Tap:
-    """One population's part of the window. `u_cells` and `v_cells` count within it."""
+class CellTap:
+    """A segment's part of the window. `state` maps u and v to rows, and the cells that fill them.
 
+    `bias` holds a mantissa and an exponent for each cell, in one row or in one for each step.
+    """
+
+    flags: Array
     spikes: Array
-    u: Array
-    v: Array
-    u_cells: Array
-    v_cells: Array
+    state: dict[str, tuple[Array, Array]]
     overflows: Array
+    silent: Array
+    bias: Array
+    initial: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SynapseTap:
+    """`values` holds the weights, and any tags, of the tile's members."""
+
+    flags: Array
+    tile: Tile
+    values: dict[str, Array]
 
 
 class Window:
     """The most recent steps, each in the row `step % rows`."""
 
-    def __init__(self, layout: Layout, probes: Probes) -> None:
-        self.layout, self.probes = layout, probes
-        row_bytes = layout.size + 4 * (len(probes.u) + len(probes.v))
-        self.rows = int(np.clip(BYTES // row_bytes, 1, MOST_STEPS))
-        self.spikes = shared((self.rows, layout.size), np.bool_)
-        self.u, self.v = (shared((self.rows, len(p)), np.int32) for p in (probes.u, probes.v))
-        self.overflows = shared((len(layout.program.compartments), len(OVERFLOW_KINDS)), np.int64)
-        self._row_of = {each.name: row for row, each in enumerate(layout.program.compartments)}
+    def __init__(self, program: Program, probes: Probes) -> None:
+        self.program, self.probes, sizes = program, probes, program.sizes
+        self.driven = {each.target for each in program.authored.currents.values()}
+        widths = [
+            *map(len, probes.state.values()),
+            *(sizes[name] for name in (*self.driven, *program.graded)),
+        ]
+        self.rows = int(np.clip(BYTES // (sum(sizes.values()) + 4 * sum(widths)), 1, MOST_STEPS))
+        self.spikes = {
+            name: shared((self.rows, size), np.int32 if name in program.graded else np.bool_)
+            for name, size in sizes.items()
+        }
+        self.state = {
+            key: shared((self.rows, len(cells)), np.int32) for key, cells in probes.state.items()
+        }
+        names = [each.name for each in program.compartments]
+        self.silent = {name: shared((sizes[name],), np.bool_) for name in names}
+        self.bias = {
+            name: shared((self.rows if name in self.driven else 1, 2, sizes[name]), np.int16)
+            for name in names
+        }
+        self.cell_taps: list[tuple[str, CellTap]] = []
+        self._row_of = {name: row for row, name in enumerate(names)}
 
-    def spikes_of(self, name: str) -> Array:
-        span = self.layout.spans[name]
-        return self.spikes[:, span.start : span.stop]
+    def tap_cells(self, name: str, cells: range, process: Any) -> CellTap:
+        own, state = slice(cells.start, cells.stop), {}
+        for key in "uv":
+            if (probed := self.probes.state.get((name, key))) is not None:
+                columns = slice(*probed.searchsorted((cells.start, cells.stop)))
+                state[key] = self.state[name, key][:, columns], probed[columns] - cells.start
+        initial = {key: getattr(process, key).init for key in "uv" if hasattr(process, key)}
+        flags, overflows = shared((len(FLAGS),), np.int64), shared((len(OVERFLOW_KINDS),), np.int64)
+        spikes, silent, bias = (
+            self.spikes[name][:, own],
+            self.silent[name][own],
+            self.bias[name][..., own],
+        )
+        self.cell_taps.append(
+            (name, tap := CellTap(flags, spikes, state, overflows, silent, bias, initial))
+        )
+        return tap
 
-    def tap(self, name: str) -> Tap:
-        span, probes = self.layout.spans[name], self.probes
-        u, v = (slice(*np.searchsorted(p, (span.start, span.stop))) for p in (probes.u, probes.v))
-        cells = probes.u[u] - span.start, probes.v[v] - span.start
-        overflows = self.overflows[self._row_of[name]]
-        return Tap(self.spikes_of(name), self.u[:, u], self.v[:, v], *cells, overflows)
-
-    def load(self, steps: Array, inputs: Events) -> None:
-        self.spikes[steps % self.rows] = False
-        due = slice(*np.searchsorted(inputs.steps, (steps[0], steps[-1] + 1)))
-        self.spikes[inputs.steps[due] % self.rows, inputs.cells[due]] = True
+    def load(self, steps: Array, drive: Drive, start: int) -> None:
+        rows, due = steps % self.rows, drive.spikes.between(steps[0], steps[-1] + 1)
+        for name, span in fibre_spans(self.program).items():
+            own, self.spikes[name][rows] = due.of(span), 0
+            values = 1 if own.values is None else own.values
+            self.spikes[name][own.steps % self.rows, own.cells] = values
+        for name, biases in drive.biases.items():
+            self.bias[name][rows] = np.stack(round_bias(biases[steps - start]), axis=1)
 
     def read(self, steps: Array) -> Recording:
-        rows, overflows = steps % self.rows, self.overflows.copy()
-        self.overflows[:] = 0
-        when, which = np.nonzero(self.spikes[rows][:, self.probes.spikes])
-        spikes = Events(steps[when], self.probes.spikes[which])
-        return Recording(spikes, self.u[rows], self.v[rows], overflows)
+        rows, spikes = steps % self.rows, {}
+        for name in self.probes.spikes:
+            when, which = np.nonzero(sent := self.spikes[name][rows])
+            values = sent[when, which] if name in self.program.graded else None
+            spikes[name] = Events(steps[when], which.astype(np.int32), values)
+        overflows = np.zeros((len(self._row_of), len(OVERFLOW_KINDS)), np.int64)
+        for name, tap in self.cell_taps:
+            overflows[self._row_of[name]] += tap.overflows
+            tap.overflows[:] = 0
+        state = {key: values[rows] for key, values in self.state.items()}
+        return Recording(spikes, state, overflows if overflows.any() else None)

@@ -1,80 +1,174 @@
-"""Loading a Program into the kernel's arrays, and running it in slices."""
+"""The `native` backend: it loads a Program into the kernel's tables, and runs it in slices."""
+
+from collections.abc import Iterator, Mapping
+from time import perf_counter
 
 import numpy as np
 
-from neurocereb.arrays import joined, spread
-from neurocereb.backends.native import kernel
-from neurocereb.backends.protocol import (
-    OVERFLOW_KINDS,
-    Backend,
-    Events,
-    Layout,
-    Probes,
-    Recording,
-    Report,
-)
+from neurocereb.arrays import Array
+from neurocereb.backends.native import kernel, records
+from neurocereb.backends.native.learners import DRAWN_STEPS, PlasticPart
+from neurocereb.backends.native.pieces import Pieces, bias_of
+from neurocereb.backends.native.routes import Routes
+from neurocereb.backends.native.tapes import Tapes
+from neurocereb.backends.native.threads import run_on_threads, thread_count
+from neurocereb.backends.protocol import Backend, Drive, Probes, Recording, Report
+from neurocereb.compiler.program import Program
+from neurocereb.compiler.streams import draws
+from neurocereb.errors import InputError
+
+SLICE_SECONDS = 0.1
+"""Python gets a turn this often, to hear Ctrl-C and to report progress."""
+THREADED_SECONDS = 0.002
+"""A shorter call is over before threads have started."""
+BUFFERED_VALUES, MOST_STEPS = 2**22, 2**16
+NO_VALUES = np.empty(0, np.int32)
 
 
 class NativeBackend(Backend):
-    def __init__(self, layout: Layout, probes: Probes) -> None:
-        self.probes = probes
-        self.cells, self.synapses = _cells(layout), _synapses(layout)
-        self.wanted = np.zeros(layout.n_cells, bool)
-        self.wanted[probes.spikes] = True
-        room = 2 * layout.n_cells + 2**18
-        self.spike_buffers = np.empty(room, np.int64), np.empty(room, np.int32)
+    def __init__(self, program: Program, probes: Probes) -> None:
+        self.program, self.threads = program, thread_count(program)
+        self.pieces = pieces = Pieces(program, self.threads)
+        self.routes = Routes(program, pieces)
+        self.parts = [PlasticPart(part, program, pieces, pieces.memory) for part in program.plastic]
+        self.learners = pieces.memory.table(records.LEARNER, [part.row for part in self.parts])
+        self.sides = pieces.memory.table(
+            records.SIDE, [s for part in self.parts for s in part.sides]
+        )
+        self.shared = pieces.memory.zeros(kernel.SHARED_SIZE, np.int64)
+        self.shared[kernel.LAST_STEP] = -1
 
-    def advance(self, start: int, n_steps: int, inputs: Events, report: Report) -> Recording:
-        probes = self.probes
-        u, v = (np.empty((n_steps, len(cells)), np.int32) for cells in (probes.u, probes.v))
-        overflows = np.zeros((len(self.cells.bounds) - 1, len(OVERFLOW_KINDS)), np.int64)
-        done, steps, cells = 0, [], []
-        while done < n_steps:
-            tape = kernel.Tape(
-                self.wanted, probes.u, probes.v, *self.spike_buffers, u[done:], v[done:], overflows
+        driven = {
+            each.target: program.sizes[each.target] for each in program.authored.currents.values()
+        }
+        width = sum(driven.values()) + sum(map(len, probes.state.values()))
+        self._rows = int(np.clip(BUFFERED_VALUES // max(width, 1), 1, MOST_STEPS))
+        self._biases = {
+            name: pieces.set_parameter(name, "bias", np.zeros((self._rows, size), np.int32))
+            for name, size in driven.items()
+        }
+        self.tapes = Tapes(program, probes, pieces, self._rows)
+        self._drawn = range(0)
+        self._step_seconds = 1e-8 * sum(program.sizes.values()) + 1e-6
+
+    def advance(self, start: int, n_steps: int, drive: Drive, report: Report) -> Recording:
+        step, stop, parts = start, start + n_steps, []
+        while step < stop:
+            count = min(stop - step, self._rows, int(SLICE_SECONDS / self._step_seconds) + 1)
+            if self.parts:
+                count = min(count, self._draw(step) - step)
+            for name, rows in self._biases.items():
+                own = drive.biases[name][step - start :][:count]
+                rows[:count, : own.shape[1]] = own
+            steps, cells, values = (
+                drive.spikes if count == n_steps else drive.spikes.between(step, step + count)
             )
-            unsent = np.searchsorted(inputs.steps, start + done)
-            due = inputs.steps[unsent:], inputs.cells[unsent:]
-            stepped, count = kernel.run(
-                self.cells, self.synapses, tape, *due, start + done, start + n_steps
+            arguments = (
+                *self._tables(),
+                steps,
+                cells,
+                NO_VALUES if values is None else values,
+                step,
+                step + count,
             )
-            steps.append(tape.spike_steps[:count].copy())
-            cells.append(tape.spike_cells[:count].copy())
-            done += stepped
-            report(done)
-        return Recording(Events(joined(steps, np.int64), joined(cells, np.int32)), u, v, overflows)
+            began = perf_counter()
+            if self.threads > 1 and count * self._step_seconds > THREADED_SECONDS:
+                count = run_on_threads(arguments, self.shared, self.threads)
+            else:
+                count = kernel.run(*arguments, 0, 1)
+            # Activity can rise at any time, so slices grow slowly.
+            self._step_seconds = max((perf_counter() - began) / count, self._step_seconds / 4)
+            parts.append(self.tapes.take(count))
+            step += count
+            report(step - start)
+        return Recording.join(parts)
 
+    def variables(self) -> list[dict[str, Array]]:
+        return [part.read() for part in self.parts]
 
-def _cells(layout: Layout) -> kernel.Cells:
-    def values(parameter: str) -> np.ndarray:
-        return layout.cell_values(parameter, np.int32)
+    def reset(self) -> None:
+        self.pieces.reset(self.program)
+        self.sides["n_spiked"] = 0
+        for array in (
+            a for part in self.parts for side in part.activity.values() for a in side.values()
+        ):
+            array[:] = 0
 
-    return kernel.Cells(
-        bounds=np.cumsum([0, *(each.size for each in layout.program.compartments)]),
-        keep_u=4095 - values("du"),
-        keep_v=4096 - values("dv"),
-        bias=values("bias_mant") << values("bias_exp"),
-        threshold=values("vth") << 6,
-        u=values("u_init"),
-        v=values("v_init"),
-    )
+    def load_bias(self, program: Program, population: str) -> None:
+        if population not in self._biases:
+            self.pieces.set_parameter(
+                population, "bias", bias_of(program.populations[population].cell)
+            )
 
+    def load_weights(self, program: Program, projection: str) -> None:
+        self.routes.load(program, {projection})
+        for part, new in zip(self.parts, program.plastic, strict=True):
+            if new.block.projection == projection:
+                part.write({"w": new.block.weights})
 
-def _synapses(layout: Layout) -> kernel.Synapses:
-    blocks, spans = layout.program.blocks, layout.spans
-    sources = joined((each.sources + spans[each.source].start for each in blocks), np.int32)
-    targets = joined((each.targets + spans[each.target].start for each in blocks), np.uint32)
-    weights = (
-        spread(each.weights.astype(np.int32) << each.weight_exp, each.size) for each in blocks
-    )
-    delays = joined((spread(each.delays, each.size) for each in blocks), np.uint8)
-    order = np.argsort(sources, kind="stable")
-    # A step's own slot is emptied before its spikes are sent, so the longest delay may reuse it.
-    depth = 1 << (int(delays.max(initial=1)) - 1).bit_length()
-    return kernel.Synapses(
-        first=np.concatenate([[0], np.cumsum(np.bincount(sources, minlength=layout.size))]),
-        targets=targets[order],
-        weights=joined(weights, np.int16)[order],
-        delays=delays[order],
-        pending=np.zeros((depth, layout.n_cells), np.int32),
-    )
+    def silence(self, population: str, silent: Array) -> None:
+        self.pieces.set_parameter(population, "alive", np.where(silent, 0, -1))
+
+    def switch(self, part: int, learning: bool, transmitting: bool) -> None:
+        self.learners["learning"][part], self.learners["transmitting"][part] = (
+            learning,
+            transmitting,
+        )
+
+    def activity(self, step: int) -> dict[str, Array]:
+        """All state but the weights and tags, in a form that does not depend on threads."""
+        found = {key: view.copy() for key, view in self._views()}
+        for name, group in self.pieces.groups.items():
+            rings = [
+                ring[..., : len(cells)]
+                for ring, cells in zip(group.rings, group.cells, strict=False)
+            ]
+            if rings:
+                found[f"{name}.due"] = np.roll(np.concatenate(rings, axis=-1), -step, axis=0)
+        return found
+
+    def restore(
+        self, step: int, activity: Mapping[str, Array], variables: list[dict[str, Array]]
+    ) -> None:
+        expected = self.activity(step)
+        if {key: each.shape for key, each in activity.items()} != {
+            k: v.shape for k, v in expected.items()
+        }:
+            raise InputError("its state does not fit its circuit.")
+        for key, view in self._views():
+            view[...] = activity[key]
+        for name, group in self.pieces.groups.items():
+            for ring, cells in zip(group.rings, group.cells, strict=False):
+                ring[..., : len(cells)] = np.roll(activity[f"{name}.due"], step, axis=0)[
+                    ..., cells.start : cells.stop
+                ]
+        for index, (part, own) in enumerate(zip(self.parts, variables, strict=True)):
+            part.write(own)
+            for offset, side in enumerate(part.activity.values()):
+                np.clip(side["when"], 0, part.rule.t_epoch, out=side["when"])
+                spiked = np.flatnonzero(side["when"])
+                side["spiked"][: len(spiked)], side["live"][:] = spiked, 1
+                self.sides["n_spiked"][2 * index + offset] = len(spiked)
+
+    def _views(self) -> Iterator[tuple[str, Array]]:
+        for name, group in self.pieces.groups.items():
+            for key, values in group.state.items():
+                yield f"{name}.{key}", values[: group.size]
+        for index, part in enumerate(self.parts):
+            for side, size in (("x", part.row["n_sources"]), ("y", part.row["n_targets"])):
+                yield f"{index}:{side}.traces", part.activity[side]["history"][:, -1, :size]
+                yield f"{index}:{side}.when", part.activity[side]["when"][:size]
+
+    def _tables(self) -> tuple[Array, ...]:
+        tapes = self.tapes.spike_table, self.tapes.state_table
+        return self.pieces.table, self.routes.table, self.learners, self.sides, *tapes, self.shared
+
+    def _draw(self, step: int) -> int:
+        """Have the learning engine's random numbers ready from `step`. Returns where they end."""
+        if step not in self._drawn:
+            self._drawn = range(step, step + DRAWN_STEPS)
+            self.learners["draws_start"] = step
+            for part in self.parts:
+                if part.rule.terms:
+                    part.draws[:] = draws(part.rule, step, DRAWN_STEPS)
+        return self._drawn.stop

@@ -1,116 +1,169 @@
-"""The compiled step: every cell is updated, and only the synapses of spikes are touched."""
+"""The loop over steps, which each thread runs for its own pieces.
 
-from typing import NamedTuple
+In a step a thread updates its cells, waits once for the others, and then delivers everyone's
+spikes to its own cells. No thread writes another's sums, so the result cannot depend on timing.
+"""
 
-import numpy as np
-from numba import njit
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
-from neurocereb.arrays import Array
+from numba import from_dtype, njit, types
 
-LIMIT = 1 << 23
-WORK_PER_CALL = 30_000_000
-"""Cells and synapses to visit before Python gets a turn, so that Ctrl-C is heard."""
+from neurocereb.backends.native.cells import mail_of, post, step_graded, step_lif
+from neurocereb.backends.native.delivery import deliver
+from neurocereb.backends.native.learning import step_plastic
+from neurocereb.backends.native.machine import (
+    acquire,
+    compiled,
+    give_way,
+    increment,
+    inlined,
+    int32s,
+    int64s,
+)
+from neurocereb.backends.native.records import FIBRES, LEARNER, LIF, PIECE, PROBE, ROUTE, SIDE, TAPE
 
-
-class Cells(NamedTuple):
-    bounds: Array
-    keep_u: Array
-    keep_v: Array
-    bias: Array
-    threshold: Array
-    u: Array
-    v: Array
-
-
-class Synapses(NamedTuple):
-    """Sorted by source. `pending[step % depth, cell]` sums what is due in that step."""
-
-    first: Array
-    targets: Array
-    weights: Array
-    delays: Array
-    pending: Array
-
-
-class Tape(NamedTuple):
-    """What is recorded, and where it goes."""
-
-    spikes_wanted: Array
-    u_cells: Array
-    v_cells: Array
-    spike_steps: Array
-    spike_cells: Array
-    u: Array
-    v: Array
-    overflows: Array
+# Places in `shared`, each on its own cache line.
+ARRIVALS, LAST_STEP, ABANDONED, SHARED_SIZE = 0, 8, 16, 24
+SPINS = 2000
+SIGNATURE = types.int64(
+    *(from_dtype(table)[::1] for table in (PIECE, ROUTE, LEARNER, SIDE, TAPE, PROBE)),
+    types.int64[::1],
+    *(types.Array(kind, 1, "A", readonly=True) for kind in (types.int64, types.int32, types.int32)),
+    *[types.int64] * 4,
+)
 
 
-@njit(cache=True, inline="always")
-def _decayed(value: int, keep: int) -> int:
-    product = np.int64(value) * keep
-    return (product + (4095 if product < 0 else 0)) >> 12  # type: ignore[return-value]
+@inlined
+def _wait(shared: Any, arrivals: int) -> None:
+    address = shared.ctypes.data
+    increment(address + 8 * ARRIVALS)
+    spins = 0
+    while acquire(address + 8 * ARRIVALS) < arrivals and not acquire(address + 8 * ABANDONED):
+        spins += 1
+        if spins > SPINS:  # Another program has the other thread's core.
+            give_way()
 
 
-@njit(cache=True)
-def _update(cells: Cells, group: int, arriving: Array, fired: Array, overflows: Array) -> None:
-    span = slice(cells.bounds[group], cells.bounds[group + 1])
-    u, v, arriving, fired = cells.u[span], cells.v[span], arriving[span], fired[span]
-    keep_u, keep_v = cells.keep_u[span], cells.keep_v[span]
-    bias, threshold = cells.bias[span], cells.threshold[span]
-    too_wide = wrapped = clipped = 0
-    for cell in range(len(u)):
-        total = arriving[cell]
-        arriving[cell] = 0
-        # Lava holds these sums in 32 bits.
-        current = np.int32(_decayed(u[cell], keep_u[cell]) + (total << 6))
-        wrap = 2 * LIMIT * (np.int32(current <= -LIMIT) - np.int32(current > LIMIT))
-        u[cell] = current + wrap
-        free = np.int32(_decayed(v[cell], keep_v[cell]) + u[cell] + bias[cell])
-        voltage = max(1 - LIMIT, min(LIMIT - 1, int(free)))
-        fired[cell] = voltage > threshold[cell]
-        v[cell] = 0 if voltage > threshold[cell] else voltage
-        too_wide += (total < -32768) | (total > 32767)
-        wrapped += int(wrap != 0)
-        clipped += abs(voltage) == LIMIT - 1
-    overflows[group, 0] += too_wide
-    overflows[group, 1] += wrapped
-    overflows[group, 2] += clipped
+@inlined
+def _fire_fibres(piece: Any, step: int, inputs: Any, values: Any, first: int, stop: int) -> None:
+    _, cells, own_values = mail_of(piece, step)
+    count = 0
+    for event in range(first, stop):
+        if 0 <= inputs[event] - piece.fibre_offset < piece.count:
+            cells[count] = inputs[event] - piece.fibre_offset
+            own_values[count] = values[event] if len(values) else 1
+            count += 1
+    post(piece, step, count)
 
 
-@njit(cache=True, inline="always")
-def _send(synapses: Synapses, source: int, step: int) -> int:
-    first, stop = synapses.first[source], synapses.first[source + 1]
-    last_slot = len(synapses.pending) - 1
-    for index in range(first, stop):
-        slot = (step + synapses.delays[index]) & last_slot
-        synapses.pending[slot, synapses.targets[index]] += synapses.weights[index]
-    return stop - first
+@inlined
+def _fire_inputs(pieces: Any, step: int, steps: Any, inputs: Any, values: Any, first: int) -> int:
+    """Post the input events of this step, which start at `first`. Returns where they end."""
+    stop = first
+    while stop < len(steps) and steps[stop] <= step:
+        stop += 1
+    for piece in pieces:
+        if piece.kind == FIBRES:
+            _fire_fibres(piece, step, inputs, values, first, stop)
+    return stop
 
 
-@njit(cache=True, nogil=True)
-def run(
-    cells: Cells, synapses: Synapses, tape: Tape, steps: Array, fibres: Array, start: int, stop: int
-) -> tuple[int, int]:
-    """Step towards `stop` while the tape has room. Returns the steps and the spikes recorded."""
-    fired = np.zeros(len(cells.u), np.bool_)
-    step, recorded, work, next_input = start, 0, 0, 0
-    while step < stop and work < WORK_PER_CALL and recorded + len(fired) <= len(tape.spike_steps):
-        arriving = synapses.pending[step & (len(synapses.pending) - 1)]
-        for group in range(len(cells.bounds) - 1):
-            _update(cells, group, arriving, fired, tape.overflows)
-        for cell in range(len(fired)):
-            if fired[cell]:
-                work += _send(synapses, cell, step)
-                if tape.spikes_wanted[cell]:
-                    tape.spike_steps[recorded], tape.spike_cells[recorded] = step, cell
-                    recorded += 1
-        while next_input < len(steps) and steps[next_input] == step:
-            work += _send(synapses, fibres[next_input], step)
-            next_input += 1
-        for column, cell in enumerate(tape.u_cells):
-            tape.u[step - start, column] = cells.u[cell]
-        for column, cell in enumerate(tape.v_cells):
-            tape.v[step - start, column] = cells.v[cell]
-        work += len(fired) + 20
-        step += 1
-    return step - start, recorded
+@inlined
+def _record_all(tapes: Any, pieces: Any, step: int) -> None:
+    for tape in tapes:
+        for source in range(tape.source, tape.source_stop):
+            _record(tape, pieces[source], step)
+
+
+@compiled
+def _record(tape: Any, piece: Any, step: int) -> None:
+    count, cells, values = mail_of(piece, step)
+    used, steps, kept = tape.used, int64s(tape.steps), int32s(tape.cells)
+    for spike in range(count):
+        steps[used + spike], kept[used + spike] = step, cells[spike]
+    for spike in range(count if tape.values else 0):
+        int32s(tape.values)[used + spike] = values[spike]
+    tape.used = used + count
+
+
+@inlined
+def _sample(probe: Any, row: int) -> None:
+    state, cells = int32s(probe.state), int32s(probe.cells)
+    values = int32s(probe.rows + 4 * row * probe.width)
+    for column in range(probe.count):
+        values[column] = state[cells[column]]
+
+
+@inlined
+def _update(pieces: Any, probes: Any, thread: int, threads: int, step: int, row: int) -> None:
+    for piece in pieces:
+        if piece.kind != FIBRES and (threads == 1 or piece.thread == thread):
+            if piece.kind == LIF:
+                step_lif(piece, step, row)
+            else:
+                step_graded(piece, step)
+    for probe in probes:
+        if threads == 1 or probe.thread == thread:
+            _sample(probe, row)
+
+
+@inlined
+def _spread_spikes(
+    pieces: Any, routes: Any, learners: Any, sides: Any, thread: int, threads: int, step: int
+) -> None:
+    for route in routes:
+        if threads == 1 or pieces[route.target].thread == thread:
+            for source in range(route.source, route.source_stop):
+                deliver(route, pieces[source], pieces[route.target], step)
+    for index in range(len(learners)):
+        if threads == 1 or pieces[learners[index].target].thread == thread:
+            step_plastic(learners[index], sides[2 * index], sides[2 * index + 1], pieces, step)
+
+
+def _make_run(sources: str) -> Callable[..., int]:
+    @njit(SIGNATURE, cache=True, nogil=True, error_model="numpy")
+    def run(  # type: ignore[no-untyped-def]
+        pieces,
+        routes,
+        learners,
+        sides,
+        tapes,
+        probes,
+        shared,
+        steps,
+        inputs,
+        values,
+        start,
+        stop,
+        thread,
+        threads,
+    ):
+        """Step from `start` to `stop`, or until a tape is nearly full. Returns the steps done."""
+        sources  # noqa: B018
+        sent, own_tapes = 0, tapes[: 0 if thread else len(tapes)]
+        for tape in own_tapes:
+            tape.used = 0
+        for step in range(start, stop):
+            if not thread:
+                sent = _fire_inputs(pieces, step, steps, inputs, values, sent)
+            for tape in own_tapes:
+                if tape.used > tape.room:
+                    shared[LAST_STEP] = step
+            _update(pieces, probes, thread, threads, step, step - start)
+            if threads > 1:
+                _wait(shared, threads * (step - start + 1))
+            _spread_spikes(pieces, routes, learners, sides, thread, threads, step)
+            _record_all(own_tapes, pieces, step)
+            if shared[LAST_STEP] == step or shared[ABANDONED]:
+                return step + 1 - start
+        return stop - start
+
+    return run
+
+
+# Numba's cache notices a change in this file only, but it does notice a change in a closure.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+run = _make_run(hashlib.sha256(_SOURCES).hexdigest())

@@ -1,0 +1,60 @@
+"""What the kernel needs from the processor that Numba does not offer: pointers, bits and atomics.
+
+The kernel reaches its arrays through their addresses. Passing them as arrays would count
+references in every call, and threads would then fight over the counts.
+"""
+
+import os
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+
+from neurocereb.backends.native.lanes import I32, I64, emitted
+
+inlined = njit(
+    forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
+)
+compiled = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+def _pointer(numba_type: Any, kind: Any) -> Any:
+    def emit(builder: Any, address: Any) -> Any:
+        return builder.inttoptr(address, kind.as_pointer())
+
+    return emitted(types.CPointer(numba_type), types.int64)(emit)
+
+
+int16s = _pointer(types.int16, ir.IntType(16))
+int32s = _pointer(types.int32, I32)
+int64s = _pointer(types.int64, I64)
+bytes_at = _pointer(types.uint8, ir.IntType(8))
+doubles = _pointer(types.float64, ir.DoubleType())
+
+
+@emitted(types.int64, types.int64)
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, ir.IntType(1)(1))
+
+
+@emitted(types.int64, types.int64)
+def count_bits(builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
+
+
+@emitted(types.none, types.int64)
+def increment(builder: Any, address: Any) -> None:
+    builder.atomic_rmw("add", builder.inttoptr(address, I64.as_pointer()), I64(1), "acq_rel")
+
+
+@emitted(types.int64, types.int64)
+def acquire(builder: Any, address: Any) -> Any:
+    return builder.load_atomic(builder.inttoptr(address, I64.as_pointer()), "acquire", 8)
+
+
+@emitted(types.none)
+def give_way(builder: Any) -> None:
+    if os.name == "posix":
+        signature = ir.FunctionType(I32, [])
+        builder.call(cgutils.get_or_insert_function(builder.module, signature, "sched_yield"), [])

@@ -1,0 +1,135 @@
+"""A Program's groups in the kernel's memory, each cut into a piece for each thread."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from neurocereb.arrays import Array
+from neurocereb.authoring.cells import LoihiLIF, Product
+from neurocereb.backends.native import records
+from neurocereb.backends.native.cells import MAIL_HEADER
+from neurocereb.backends.native.lanes import LANES
+from neurocereb.backends.native.records import Memory, padded
+from neurocereb.backends.protocol import OVERFLOW_KINDS, fibre_spans
+from neurocereb.compiler.program import Compartments, Program
+
+SMALLEST_PIECE = LANES
+
+
+@dataclass
+class Group:
+    """`pieces` are its rows in the table, and `cells` and `rings` belong to each of them."""
+
+    size: int
+    pieces: range
+    cells: list[range]
+    rings: list[Array] = field(default_factory=list)
+    state: dict[str, Array] = field(default_factory=dict)
+    parameters: dict[str, Memory] = field(default_factory=dict)
+
+
+class Pieces:
+    def __init__(self, program: Program, threads: int) -> None:
+        self.memory = Memory()
+        self.groups: dict[str, Group] = {}
+        self._rows: list[dict[str, Any]] = []
+        # One cache line for each thread and population.
+        self.overflows = self.memory.zeros((threads, len(program.compartments), 8), np.int64)
+        depths = dict.fromkeys(program.sizes, 1)
+        for block in program.blocks:
+            depths[block.target] = max(depths[block.target], int(block.delays.max()))
+        learning = {part.block.target for part in program.plastic}
+        for index, cells in enumerate(program.compartments):
+            # One thread holds all the traces of a plastic part, so its targets stay together.
+            count = 1 if cells.name in learning else min(threads, -(-cells.size // SMALLEST_PIECE))
+            self._add_cells(cells, index, count, threads, depths[cells.name])
+        for name, span in fibre_spans(program).items():
+            self._add_group(name, [range(len(span))])
+            self._rows[-1] |= {"kind": records.FIBRES, "fibre_offset": span.start}
+        self.table = self.memory.table(records.PIECE, self._rows)
+        for cells in program.compartments:
+            for key, values in _parameters(cells.cell).items():
+                self.set_parameter(cells.name, key, values)
+        self.reset(program)
+
+    def set_parameter(self, name: str, key: str, values: Array) -> Array:
+        """One value for all, one for each cell, or a row of those for each step."""
+        group = self.groups[name]
+        memory = group.parameters[key] = Memory()
+        array = memory.zeros((*values.shape[:-1], padded(group.size) if values.ndim else LANES))
+        array[..., : group.size if values.ndim else LANES] = values
+        rows = self.table[group.pieces.start : group.pieces.stop]
+        rows[key] = array.ctypes.data + (4 * rows["first"] if values.ndim else 0)
+        rows[f"{key}_stride"] = -1 if values.ndim else 0
+        if values.ndim == 2:
+            rows["bias_row"] = array.shape[1]
+        return array
+
+    def reset(self, program: Program) -> None:
+        for cells in program.compartments:
+            group = self.groups[cells.name]
+            for key, values in group.state.items():
+                values[: cells.size] = getattr(cells.cell, f"{key}_init", 0)
+            for ring in group.rings:
+                ring[:] = 0
+
+    def take_overflows(self) -> Array | None:
+        if not np.count_nonzero(self.overflows):
+            return None
+        counts = self.overflows.sum(axis=0)[:, : len(OVERFLOW_KINDS)]
+        self.overflows[:] = 0
+        return counts
+
+    def _add_group(self, name: str, cells: list[range]) -> Group:
+        first = len(self._rows)
+        group = self.groups[name] = Group(cells[-1].stop, range(first, first + len(cells)), cells)
+        for own in cells:
+            mail = self.memory.zeros((2, padded(MAIL_HEADER + 2 * len(own))))
+            self._rows.append(
+                {"first": own.start, "count": len(own), "mail": mail, "mail_size": mail.shape[1]}
+            )
+        return group
+
+    def _add_cells(
+        self, cells: Compartments, index: int, count: int, threads: int, depth: int
+    ) -> None:
+        vectors = padded(cells.size) // LANES
+        bounds = [min(cells.size, LANES * (vectors * part // count)) for part in range(count + 1)]
+        group = self._add_group(cells.name, [range(*ends) for ends in pairwise(bounds)])
+        group.state = {key: self.memory.zeros(padded(cells.size)) for key in "uv"}
+        kind = {LoihiLIF: records.LIF, Product: records.PRODUCT}.get(
+            type(cells.cell), records.GRADED
+        )
+        for part, own in enumerate(group.cells):
+            thread = (index + part) % threads if count < threads else part
+            ring = self.memory.zeros((depth, 2 if kind == records.PRODUCT else 1, padded(len(own))))
+            group.rings.append(ring)
+            self._rows[group.pieces[part]] |= {
+                "kind": kind,
+                "thread": thread,
+                "masks": self.memory.zeros(padded(len(own), 64) // 64, np.int64),
+                "ring": ring,
+                "depth": depth,
+                "width": ring[0].size,
+                "overflows": self.overflows[thread, index],
+                **{key: values[own.start :] for key, values in group.state.items()},
+            }
+
+
+def bias_of(cell: LoihiLIF) -> Array:
+    return np.asarray(cell.bias_mant << cell.bias_exp)
+
+
+def _parameters(cell: Any) -> dict[str, Array]:
+    if isinstance(cell, LoihiLIF):
+        values = {
+            "keep_u": 4095 - cell.du,
+            "keep_v": 4096 - cell.dv,
+            "bias": bias_of(cell),
+            "threshold": cell.vth << 6,
+        }
+    else:
+        values = {"keep_v": getattr(cell, "exp", 0), "threshold": cell.vth}
+    return {key: np.asarray(each) for key, each in (values | {"alive": -1}).items()}

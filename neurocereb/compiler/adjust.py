@@ -1,0 +1,188 @@
+"""New biases and weights for a compiled Program, at its own scales and on its own synapses."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from neurocereb.arrays import Array, compact, pick, spread
+from neurocereb.authoring.cells import LIF, LoihiLIF, to_integers
+from neurocereb.authoring.circuit import Circuit
+from neurocereb.authoring.instances import Member
+from neurocereb.authoring.loihi_rule import LoihiRule
+from neurocereb.authoring.projections import Projection
+from neurocereb.authoring.units import Unit, per_cell, require, to_si
+from neurocereb.chips.formats import ACCUMULATOR_RANGE, BIAS_MAX, DECAY_UNIT
+from neurocereb.compiler import limits
+from neurocereb.compiler.passes import split_weights
+from neurocereb.compiler.program import Block, Plastic, Program
+from neurocereb.compiler.quantise import count_onto, jumps_of, quantise_bias, to_int64
+from neurocereb.compiler.rounding import mantissa_step, round_bias
+from neurocereb.errors import InputError, unknown
+
+Variables = Mapping[str, Array]
+
+
+def with_bias(program: Program, name: str, bias: Any) -> Program:
+    """`bias` is in volts per second for a LIF, and is `bias_mant << bias_exp` for a LoihiLIF."""
+    if name not in program.populations:
+        raise unknown("population", name, program.populations)
+    population, cells, what = (
+        program.authored.populations[name],
+        program.populations[name],
+        f"{name}.bias",
+    )
+    cell: Any = population.cell
+    if not isinstance(cell, LIF | LoihiLIF):
+        raise InputError(f"{name} is graded, and has no bias.")
+    unit = Unit.VOLT_PER_SECOND if isinstance(cell, LIF) else Unit.NONE
+    bias = compact(per_cell(to_si(bias, unit, what), cells.size, what))
+    if isinstance(cell, LIF):
+        cell = replace(cell, bias=bias)
+        leak = cells.cell.dv / DECAY_UNIT
+        mantissa, exponent, _ = quantise_bias(name, cell, leak, int(cells.cell.vth), program.dt)
+    else:
+        mantissa, exponent = map(to_int64, round_bias(bias))
+        require(mantissa << exponent == bias, bias, what, "is not 13 bits times a power of two")
+        cell = replace(cell, bias_mant=mantissa, bias_exp=exponent)
+    room = "is beyond what the compiled scale holds. Leave room for it with circuit.current()"
+    require(np.abs(mantissa << exponent) <= BIAS_MAX, bias, what, room)
+    cells = replace(cells, cell=replace(cells.cell, bias_mant=mantissa, bias_exp=exponent))
+    currents = [each for each in program.authored.currents.values() if each.target == name]
+    if violation := next(limits.current_violations(cells, currents), None):
+        raise InputError(violation)
+    return replace(
+        program,
+        authored=_with_members(program.authored, [replace(population, cell=cell, recipe=None)]),
+        compartments=tuple(cells if each.name == name else each for each in program.compartments),
+    )
+
+
+def with_weights(program: Program, name: str, given: Any) -> Program:
+    circuit, what = program.authored, f"{name}.weight"
+    if name not in circuit.projections:
+        raise unknown("projection", name, circuit.projections)
+    projection = circuit.projections[name]
+    unit = circuit.populations[projection.target].cell.weight_unit
+    weights = projection.values(given, unit, circuit.seed, what)
+    authored = _with_members(circuit, [replace(projection, weights=weights, recipe=None)])
+    if not any(part.block.projection == name for part in program.plastic):
+        return replace(
+            program, authored=authored, blocks=_static_blocks(program, projection, weights)
+        )
+    plastic = tuple(
+        _with_plastic_weights(program, part, projection, weights)
+        if part.block.projection == name
+        else part
+        for part in program.plastic
+    )
+    return replace(program, authored=authored, plastic=plastic)
+
+
+def as_authored(program: Program, variables: Sequence[Variables]) -> dict[str, dict[str, Array]]:
+    """From each plastic part's w, d and t to each projection's, in authored units."""
+    found: dict[str, dict[str, Array]] = {}
+    for part, own in zip(program.plastic, variables, strict=True):
+        block = part.block
+        size = program.authored.projections[block.projection].size
+        for key, values in own.items():
+            whole = found.setdefault(block.projection, {}).setdefault(key, np.zeros(size))
+            place = slice(None) if block.synapses is None else block.synapses
+            whole[place] = values * pick(part.learner.units[key], block.targets)
+    return found
+
+
+def trained(program: Program, variables: Sequence[Variables], plastic: bool) -> Circuit:
+    """A circuit that starts from these weights, and holds a Program with exactly their integers."""
+    parts = [
+        _trained_part(part, own, plastic)
+        for part, own in zip(program.plastic, variables, strict=True)
+    ]
+    members = []
+    for name, own in as_authored(program, [part.variables for part in parts]).items():
+        projection, values = (
+            program.authored.projections[name],
+            {k: compact(v) for k, v in own.items()},
+        )
+        weights, learning = values.pop("w"), projection.learning
+        learning = replace(learning, tags=values) if learning and plastic else None
+        members.append(replace(projection, weights=weights, learning=learning, recipe=None))
+    circuit = _with_members(program.authored, members)
+    circuit.stored_program = replace(program, authored=circuit.copy(), plastic=tuple(parts))
+    return circuit
+
+
+def _trained_part(part: Plastic, own: Variables, plastic: bool) -> Plastic:
+    weights, block = own["w"], part.block
+    if not block.sign and (plastic or block.weight_exp < 0):
+        # Lava would drop the lowest bit of these mixed weights when it loads them.
+        weights = np.minimum(np.rint(weights / 2) * 2, 254)
+    block = replace(block, weights=compact(weights, np.int32))
+    if plastic:
+        return replace(
+            part, block=block, tags={key: compact(own[key], np.int32) for key in part.tags}
+        )
+    return Plastic(block, replace(part.learner, rule=None), {}, block.target)
+
+
+def _with_plastic_weights(
+    program: Program, part: Plastic, projection: Projection, weights: Array
+) -> Plastic:
+    block, what = part.block, f"{projection.name}.weight"
+    own = block.own(weights)
+    exact = own / pick(part.learner.units["w"], block.targets)
+    rule = projection.learning.rule if projection.learning else None
+    if isinstance(rule, LoihiRule) and not program.populations[block.target].scale:
+        require(exact == np.rint(exact), own, what, "is not a whole number times 2**weight_exp")
+    fits = limits.within(np.rint(exact), part.ranges["w"])
+    require(fits, own, what, "has another sign than was compiled, or is beyond the largest weight")
+    return replace(part, block=replace(block, weights=compact(np.rint(exact), np.int32)))
+
+
+def _static_blocks(program: Program, projection: Projection, weights: Array) -> tuple[Block, ...]:
+    cells, what = program.populations[projection.target], f"{projection.name}.weight"
+    if cells.scale:
+        incoming = [
+            each for each in program.authored.projections.values() if each.target == cells.name
+        ]
+        fade, fan_in = (cells.cell.du + 1) / DECAY_UNIT, count_onto(cells.size, incoming)
+        jumps = jumps_of(projection, weights, cells.scale.per_weight, fade, fan_in, program.dt)
+        integers = to_int64(jumps.at_scale(1)[0])
+    else:
+        integers = to_integers(weights, what)
+    require(
+        limits.within(integers, ACCUMULATOR_RANGE), weights, what, "is beyond the compiled scale"
+    )
+    signs = np.zeros(projection.size, int)
+    blocks: list[Block] = []
+    for _, group in groupby(program.blocks, lambda each: (each.projection, each.source, each.sign)):
+        block, *low = parts = list(group)
+        if block.projection != projection.name:
+            blocks += parts
+            continue
+        signs[slice(None) if block.synapses is None else block.synapses] = block.sign
+        own = block.own(integers)
+        if cells.scale and not low:
+            step = mantissa_step(np.atleast_1d(own))[0]
+            own = to_int64(np.rint(own / step) * step)
+        high, rest = split_weights(block, own)
+        rule = (
+            "needs more than the 8 bits, with one exponent, that this projection was compiled with"
+        )
+        require(bool(low) or not rest.weights.any(), np.abs(block.own(weights)).max(), what, rule)
+        blocks += [high, rest] if low else [high]
+    rule = "needs a synapse of that sign, but it was compiled as zero or with the other"
+    require((integers == 0) | (np.sign(integers) == signs), spread(weights, len(signs)), what, rule)
+    return tuple(blocks)
+
+
+def _with_members(circuit: Circuit, changed: Sequence[Member]) -> Circuit:
+    by_name = {member.name: member for member in changed}
+    twin = Circuit(circuit.name, circuit.dt, circuit.seed)
+    for member in circuit.members():
+        twin.add(by_name.get(member.name, member))
+    twin.output(*circuit.outputs)
+    twin.interface = circuit.interface
+    return twin

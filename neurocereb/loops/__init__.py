@@ -1,0 +1,1 @@
+"""Coupling a circuit to a body."""
