@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint test-installs lock
+.PHONY: demo test lint test-installs benchmark lock
 
 demo: $(READY)
 	$(BIN)/neurocereb verify oscillator
@@ -21,6 +21,10 @@ lint: $(READY)
 PYTHONS ?= python3.10 python3.11 python3.12 python3.13
 test-installs: $(READY)
 	NEUROCEREB_PYTHONS="$(PYTHONS)" $(BIN)/pytest -m install -s
+
+# About 25 minutes, on an otherwise idle machine. Brian2 needs a C++ compiler for it.
+benchmark: $(READY)
+	for part in engine scale closed_loop tasks; do $(BIN)/python -m benchmarks.$$part || exit; done
 
 # Needs uv.
 lock:

@@ -123,11 +123,17 @@ class WithinDistance(Pattern):
                 f"{what}: the sources' positions have {sources.m} dimensions, "
                 f"and the targets' {targets.m}."
             )
-        _check_count(targets.count_neighbors(sources, radius), what)
+        sample = targets.data[:: -(-target.size // 1000)]
+        _check_count(
+            sources.query_ball_point(sample, radius, return_length=True).mean() * target.size, what
+        )
         near = targets.sparse_distance_matrix(sources, radius, output_type="ndarray")
-        near = near[np.lexsort((near["j"], near["i"]))]
-        near = near[rng.random(len(near)) < _probability(self.p, what)]
-        return near["i"], near["j"]
+        # Sorted, so that the draw does not depend on how SciPy walks its trees.
+        places = np.sort(near["i"] * source.size + near["j"])
+        rows, columns = np.divmod(
+            places[rng.random(len(places)) < _probability(self.p, what)], source.size
+        )
+        return rows, columns
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,11 +11,11 @@ import numpy as np
 
 from neurocereb.arrays import Array, joined, spread
 from neurocereb.authoring.randomness import stream
-from neurocereb.authoring.spikes import Spikes, to_indices
+from neurocereb.authoring.spikes import Events, Spikes, to_indices
 from neurocereb.authoring.units import Unit, per_cell, require, step_of, to_si
 from neurocereb.errors import InputError
 
-DRAWS_PER_BATCH = 2**20
+DRAWS_PER_BATCH = 2**17
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,10 @@ class Poisson(Stimulus):
     rate: Any
 
     def draw(self, window: Window) -> Spikes:
-        rng = stream(window.seed, f"{window.name}.spikes")
-        rng.bit_generator.advance(window.start * window.size)  # type: ignore[attr-defined]
+        # 32 random bits for each fibre and step, at a place in the stream that only they decide.
+        bits: Any = stream(window.seed, f"{window.name}.spikes").bit_generator
+        words = -(-window.size // 2)
+        bits.advance(window.start * words)
         batch = max(1, DRAWS_PER_BATCH // window.size)
         places = []
         for first in range(0, window.n_steps, batch):
@@ -89,10 +91,13 @@ class Poisson(Stimulus):
             rates = _rates(
                 part.sample(self.rate, Unit.HERTZ, "Poisson.rate"), window.dt, "Poisson.rate"
             )
-            fired = rng.random((part.n_steps, window.size)) < rates * window.dt
+            draws = bits.random_raw((part.n_steps, words)).view("<u4")[:, : window.size]
+            limits = np.minimum(rates * window.dt * 2.0**32, 2**32 - 1).astype(np.uint32)
+            fired = draws < limits
             places.append(np.flatnonzero(fired) + first * window.size)
         steps, neurons = np.divmod(joined(places, np.int64), window.size)
-        return window.spikes(steps + window.start, neurons)
+        events = Events(steps + window.start, neurons.astype(np.int32))
+        return Spikes.trusted(events, window.size, window.n_steps, window.dt, window.start)
 
 
 @dataclass(frozen=True, eq=False)

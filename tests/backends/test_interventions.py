@@ -143,7 +143,9 @@ def test_a_trained_circuit_exports_frozen_or_plastic(backend, tmp_path):
     np.testing.assert_allclose(
         resumed.weights["parallel"], trained, atol=3e-4 if backend == "ideal" else 0
     )
-    assert (resumed.run(0.3, inputs).weights["parallel"] != trained).any()
+    assert (
+        resumed.run(0.3, TAUGHT | {"olive": nc.Poisson(60)}).weights["parallel"] != trained
+    ).any()
 
 
 def test_a_checkpoint_resumes_with_the_same_spikes(tmp_path, monkeypatch):

@@ -5,7 +5,16 @@ import pytest
 import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import EXACT, TAUGHT, TESTS, assert_same, everything, python, taught_circuit
+from support import (
+    EXACT,
+    TAUGHT,
+    TESTS,
+    assert_same,
+    everything,
+    one_synapse,
+    python,
+    taught_circuit,
+)
 
 import neurocereb as nc
 
@@ -94,6 +103,21 @@ def test_random_rules_on_native_and_brian2(seed):
 def test_random_rules_on_native_and_lava(seed):
     circuit = random_circuit(seed)
     assert_same(run(circuit, "native", 0.3), run(circuit, "lava", 0.3))
+
+
+@pytest.mark.parametrize("backend", ["native", "brian2"])
+def test_a_tag_below_the_floor_is_lifted_without_any_event(backend):
+    rule = nc.LoihiRule(dw="2^-5*y0*t", dt="-7*2^5*x0")
+    circuit = one_synapse(nc.LoihiLIF(0, 0, 1, 100), 200, plasticity=rule)
+
+    def tags(on):
+        with nc.Simulator(circuit, on) as simulator:
+            results = [simulator.run(1e-3, {"pre": nc.Regular(500)}) for _ in range(1500)]
+        return [each.tags["pre_to_post"]["t"].item() for each in results]
+
+    expected = tags("lava")
+    assert -257 in expected
+    assert tags(backend) == expected
 
 
 def test_the_random_rules_move_weights_without_only_pinning_them():

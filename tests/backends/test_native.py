@@ -32,7 +32,9 @@ def varied_circuit():
 @pytest.mark.parametrize("threads", [1, 2, 3])
 def test_every_kind_of_route_on_any_number_of_threads(monkeypatch, threads):
     monkeypatch.setenv("NEUROCEREB_THREADS", str(threads))
-    monkeypatch.setattr("neurocereb.backends.native.backend.THREADED_SECONDS", 0)
+    monkeypatch.setattr(
+        "neurocereb.backends.native.threads.Pacer.plan", lambda _, most: (most, threads)
+    )
     monkeypatch.setattr("neurocereb.backends.native.tapes.SPIKE_ROOM", 100)
     circuit = varied_circuit()
     simulator = nc.Simulator(circuit, record=everything(circuit))

@@ -17,18 +17,19 @@ from neurocereb.compiler.program import Block, Plastic, Program
 VARIABLES = "du dv vth bias u v lif graded product divisor overflows_a overflows_u overflows_v"
 
 
-def _in_32_bits(expression: str) -> str:
+def _in_32_bits(name: str) -> str:
     """Lava holds each sum and product in 32 bits."""
-    return f"(({expression} + 2147483648) % 4294967296 - 2147483648)"
+    return f"({name} - ({name} + 2147483648) // 4294967296 * 4294967296)"
 
 
 # 8388608 is 2**23. `lif`, `graded` and `product` say which kind a cell is; a fibre is none.
 STEP = f"""
-current = {_in_32_bits("sign(u) * (abs(u) * (4095 - du) // 4096) + lif * a * 64")}
+current = sign(u) * (abs(u) * (4095 - du) // 4096) + lif * a * 64
+current = {_in_32_bits("current")}
 turns = int(current > 8388608) - int(current <= -8388608)
 u = current - turns * 16777216
-voltage = {_in_32_bits("sign(v) * (abs(v) * (4096 - dv) // 4096) + u + bias")}
-v = clip(voltage, -8388607, 8388607)
+voltage = sign(v) * (abs(v) * (4096 - dv) // 4096) + u + bias
+v = clip({_in_32_bits("voltage")}, -8388607, 8388607)
 overflows_a += lif * int(a > 32767 or a < -32768)
 overflows_u += abs(turns)
 overflows_v += int(abs(v) == 8388607)
@@ -89,6 +90,8 @@ class EngineSynapses(PlasticSynapses):
         self.epoch, self.interval = rule.t_epoch, rule.t_epoch * rule.decimation
         self.traces = [name for name in TRACES if name in rule.names]
         self.events = {term.event[0] for terms in rule.terms.values() for term in terms}
+        # t can be rounded to below the sum's floor, from where it is lifted with no event at all.
+        self.visits_all = "t" in rule.terms
         self._draws, self._drawn = np.empty(0), range(0)
         super().__init__(network, part)
 

@@ -32,6 +32,7 @@ class PlasticSynapses(ABC):
     interval: int
     traces: list[str]
     events: set[str]
+    visits_all = False
 
     def __init__(self, network: CircuitNetwork, part: Plastic) -> None:
         self.network, self.part, block = network, part, part.block
@@ -43,6 +44,8 @@ class PlasticSynapses(ABC):
 
         ending = f"phase == {self.epoch} and learning > 0"
         clock = "clock > 0" if "u" in self.events else "i < 0"
+        if self.visits_all:
+            clock = "i >= 0"
         self.columns = self._side(
             "x", len(sources), "spiked > 0", f"{ending} and (when > 0 or {clock})"
         )

@@ -6,35 +6,35 @@ from time import perf_counter
 import numpy as np
 
 from neurocereb.arrays import Array
+from neurocereb.authoring.spikes import Events
 from neurocereb.backends.native import kernel, records
 from neurocereb.backends.native.learners import DRAWN_STEPS, PlasticPart
+from neurocereb.backends.native.partition import Partition
 from neurocereb.backends.native.pieces import Pieces, bias_of
 from neurocereb.backends.native.routes import Routes
-from neurocereb.backends.native.tapes import Tapes
-from neurocereb.backends.native.threads import run_on_threads, thread_count
+from neurocereb.backends.native.tapes import SpikeTapes, StateTapes
+from neurocereb.backends.native.threads import Pacer, run_on_threads
 from neurocereb.backends.protocol import Backend, Drive, Probes, Recording, Report
 from neurocereb.compiler.program import Program
 from neurocereb.compiler.streams import draws
 from neurocereb.errors import InputError
 
-SLICE_SECONDS = 0.1
-"""Python gets a turn this often, to hear Ctrl-C and to report progress."""
-THREADED_SECONDS = 0.002
-"""A shorter call is over before threads have started."""
 BUFFERED_VALUES, MOST_STEPS = 2**22, 2**16
 NO_VALUES = np.empty(0, np.int32)
 
 
 class NativeBackend(Backend):
     def __init__(self, program: Program, probes: Probes) -> None:
-        self.program, self.threads = program, thread_count(program)
-        self.pieces = pieces = Pieces(program, self.threads)
+        self.program, partition = program, Partition(program)
+        self.pacer = Pacer(partition.threads, sum(program.sizes.values()))
+        self.pieces = pieces = Pieces(program, partition)
         self.routes = Routes(program, pieces)
         self.parts = [PlasticPart(part, program, pieces, pieces.memory) for part in program.plastic]
-        self.learners = pieces.memory.table(records.LEARNER, [part.row for part in self.parts])
-        self.sides = pieces.memory.table(
-            records.SIDE, [s for part in self.parts for s in part.sides]
-        )
+        ordered = sorted(self.parts, key=lambda part: part.row["target"])
+        self._places = [ordered.index(part) for part in self.parts]
+        self.learners = pieces.memory.table(records.LEARNER, [part.row for part in ordered])
+        pieces.attach("learners", self.learners["target"])
+        self.sides = pieces.memory.table(records.SIDE, [s for part in ordered for s in part.sides])
         self.shared = pieces.memory.zeros(kernel.SHARED_SIZE, np.int64)
         self.shared[kernel.LAST_STEP] = -1
 
@@ -47,41 +47,34 @@ class NativeBackend(Backend):
             name: pieces.set_parameter(name, "bias", np.zeros((self._rows, size), np.int32))
             for name, size in driven.items()
         }
-        self.tapes = Tapes(program, probes, pieces, self._rows)
+        self.spike_tapes = SpikeTapes(program, probes, pieces)
+        self.state_tapes = StateTapes(probes, pieces, self._rows)
         self._drawn = range(0)
-        self._step_seconds = 1e-8 * sum(program.sizes.values()) + 1e-6
+        self._collect_tables()
 
     def advance(self, start: int, n_steps: int, drive: Drive, report: Report) -> Recording:
-        step, stop, parts = start, start + n_steps, []
+        step, stop, state = start, start + n_steps, self.state_tapes.blank(n_steps)
         while step < stop:
-            count = min(stop - step, self._rows, int(SLICE_SECONDS / self._step_seconds) + 1)
+            count, threads = self.pacer.plan(min(stop - step, self._rows))
             if self.parts:
                 count = min(count, self._draw(step) - step)
             for name, rows in self._biases.items():
                 own = drive.biases[name][step - start :][:count]
                 rows[:count, : own.shape[1]] = own
-            steps, cells, values = (
-                drive.spikes if count == n_steps else drive.spikes.between(step, step + count)
-            )
-            arguments = (
-                *self._tables(),
-                steps,
-                cells,
-                NO_VALUES if values is None else values,
-                step,
-                step + count,
-            )
+            due = drive.spikes if count == n_steps else drive.spikes.between(step, step + count)
+            arguments = *self._tables, *_writeable(due), step, step + count
             began = perf_counter()
-            if self.threads > 1 and count * self._step_seconds > THREADED_SECONDS:
-                count = run_on_threads(arguments, self.shared, self.threads)
+            if threads > 1:
+                count = run_on_threads(arguments, self.shared, threads)
             else:
                 count = kernel.run(*arguments, 0, 1)
-            # Activity can rise at any time, so slices grow slowly.
-            self._step_seconds = max((perf_counter() - began) / count, self._step_seconds / 4)
-            parts.append(self.tapes.take(count))
+            self.pacer.note(threads, (perf_counter() - began) / count)
+            self.state_tapes.take(state, step - start, count)
             step += count
+            if step < stop:
+                self.spike_tapes.make_room((step - start) / n_steps)
             report(step - start)
-        return Recording.join(parts)
+        return Recording(self.spike_tapes.take(), state, self.pieces.take_overflows())
 
     def variables(self) -> list[dict[str, Array]]:
         return [part.read() for part in self.parts]
@@ -102,6 +95,7 @@ class NativeBackend(Backend):
 
     def load_weights(self, program: Program, projection: str) -> None:
         self.routes.load(program, {projection})
+        self._collect_tables()
         for part, new in zip(self.parts, program.plastic, strict=True):
             if new.block.projection == projection:
                 part.write({"w": new.block.weights})
@@ -110,10 +104,8 @@ class NativeBackend(Backend):
         self.pieces.set_parameter(population, "alive", np.where(silent, 0, -1))
 
     def switch(self, part: int, learning: bool, transmitting: bool) -> None:
-        self.learners["learning"][part], self.learners["transmitting"][part] = (
-            learning,
-            transmitting,
-        )
+        row = self.learners[self._places[part]]
+        row["learning"], row["transmitting"] = learning, transmitting
 
     def activity(self, step: int) -> dict[str, Array]:
         """All state but the weights and tags, in a form that does not depend on threads."""
@@ -148,7 +140,7 @@ class NativeBackend(Backend):
                 np.clip(side["when"], 0, part.rule.t_epoch, out=side["when"])
                 spiked = np.flatnonzero(side["when"])
                 side["spiked"][: len(spiked)], side["live"][:] = spiked, 1
-                self.sides["n_spiked"][2 * index + offset] = len(spiked)
+                self.sides["n_spiked"][2 * self._places[index] + offset] = len(spiked)
 
     def _views(self) -> Iterator[tuple[str, Array]]:
         for name, group in self.pieces.groups.items():
@@ -159,9 +151,16 @@ class NativeBackend(Backend):
                 yield f"{index}:{side}.traces", part.activity[side]["history"][:, -1, :size]
                 yield f"{index}:{side}.when", part.activity[side]["when"][:size]
 
-    def _tables(self) -> tuple[Array, ...]:
-        tapes = self.tapes.spike_table, self.tapes.state_table
-        return self.pieces.table, self.routes.table, self.learners, self.sides, *tapes, self.shared
+    def _collect_tables(self) -> None:
+        tapes = self.spike_tapes.table, self.state_tapes.table
+        self._tables = (
+            self.pieces.table,
+            self.routes.table,
+            self.learners,
+            self.sides,
+            *tapes,
+            self.shared,
+        )
 
     def _draw(self, step: int) -> int:
         """Have the learning engine's random numbers ready from `step`. Returns where they end."""
@@ -172,3 +171,11 @@ class NativeBackend(Backend):
                 if part.rule.terms:
                     part.draws[:] = draws(part.rule, step, DRAWN_STEPS)
         return self._drawn.stop
+
+
+def _writeable(events: Events) -> tuple[Array, Array, Array]:
+    """To Numba a read-only array is another type, and a second one would slow every call."""
+    steps, cells, values = events
+    if not (steps.flags.carray and cells.flags.carray):
+        steps, cells = steps.copy(), cells.copy()
+    return steps, cells, NO_VALUES if values is None else np.array(values, np.int32)

@@ -5,9 +5,11 @@ from typing import Any
 from neurocereb.backends.native.lanes import (
     ALL,
     LANES,
+    any_set,
     lane,
     larger,
     load,
+    magnitude,
     smaller,
     spread,
     store,
@@ -61,37 +63,60 @@ def _real(piece: Any, cell: int) -> int:
 
 @compiled
 def step_lif(piece: Any, step: int, row: int) -> None:
+    # Each call is inlined, so the usual case compiles to a loop with its parameters in registers.
+    if piece.keep_u_stride | piece.keep_v_stride | piece.threshold_stride | piece.alive_stride:
+        _step_lif(piece, step, row, True)
+    else:
+        _step_lif(piece, step, row, False)
+    _list_spikes(piece, step)
+
+
+@inlined
+def _step_lif(piece: Any, step: int, row: int, varied: bool) -> None:
     sums, us, vs, masks = slot_of(piece, step), piece.u, piece.v, int16s(piece.masks)
-    keep_u, keep_v, threshold, alive = piece.keep_u, piece.keep_v, piece.threshold, piece.alive
-    bias, overflows = piece.bias + 4 * row * piece.bias_row, int64s(piece.overflows)
-    u_stride, v_stride, bias_stride = piece.keep_u_stride, piece.keep_v_stride, piece.bias_stride
-    threshold_stride, alive_stride = piece.threshold_stride, piece.alive_stride
+    bias, bias_stride = piece.bias + 4 * row * piece.bias_row, piece.bias_stride
+    keep_u, keep_v, threshold = (
+        load(piece.keep_u, 0),
+        load(piece.keep_v, 0),
+        load(piece.threshold, 0),
+    )
     for cell in range(0, piece.count, LANES):
+        if varied:
+            keep_u = load(piece.keep_u, cell & piece.keep_u_stride)
+            keep_v = load(piece.keep_v, cell & piece.keep_v_stride)
+            threshold = load(piece.threshold, cell & piece.threshold_stride)
         a = load(sums, cell)
-        u = _decayed(load(us, cell), load(keep_u, cell & u_stride)) + (a << 6)
-        held = _decayed(load(vs, cell), load(keep_v, cell & v_stride)) + load(
-            bias, cell & bias_stride
-        )
+        u = _decayed(load(us, cell), keep_u) + (a << 6)
+        held = _decayed(load(vs, cell), keep_v) + load(bias, cell & bias_stride)
         v = held + u
         # One test shows that nothing is near a limit, which is almost always so.
-        if (
-            ((u + (LIMIT - 1)) | (v + (LIMIT - 2)) | (v + (LIMIT + 1))) >> 24 | (a + 32768) >> 16
-        ) != 0:
-            above, below, real = u > LIMIT, u <= -LIMIT, _real(piece, cell)
-            u = where(above, u - 2 * LIMIT, where(below, u + 2 * LIMIT, u))
-            v = smaller(larger(held + u, 1 - LIMIT), LIMIT - 1)
-            overflows[0] += count_bits(((a > 32767) | (a < -32768)) & real)
-            overflows[1] += count_bits((above | below) & real)
-            overflows[2] += count_bits(((v == LIMIT - 1) | (v == 1 - LIMIT)) & real)
-        v = v & load(alive, cell & alive_stride)
-        fired = v > load(threshold, cell & threshold_stride)
+        if any_set(((magnitude(u) | magnitude(v)) + 1) & -LIMIT | (a + 32768) & -65536):
+            u, v = _limited(piece, cell, a, u, held)
+        if varied:
+            v = v & load(piece.alive, cell & piece.alive_stride)
+        fired = v > threshold
         store(sums, cell, spread(0))
         store(us, cell, u)
         store(vs, cell, where(fired, 0, v))
         masks[cell >> 4] = fired
     last = (piece.count - 1) & -LANES
     masks[last >> 4] &= _real(piece, last)
-    _list_spikes(piece, step)
+
+
+@inlined
+def _limited(piece: Any, cell: int, a: Any, u: Any, held: Any) -> tuple[Any, Any]:
+    above, below, real, overflows = (
+        u > LIMIT,
+        u <= -LIMIT,
+        _real(piece, cell),
+        int64s(piece.overflows),
+    )
+    u = where(above, u - 2 * LIMIT, where(below, u + 2 * LIMIT, u))
+    v = smaller(larger(held + u, 1 - LIMIT), LIMIT - 1)
+    overflows[0] += count_bits(((a > 32767) | (a < -32768)) & real)
+    overflows[1] += count_bits((above | below) & real)
+    overflows[2] += count_bits((magnitude(v) == LIMIT - 1) & real)
+    return u, v
 
 
 @inlined

@@ -1,70 +1,87 @@
-"""Adding the weights of a step's spikes to their targets' sums. Each kind of route has its loop."""
+"""Adding the weights of a step's spikes to their targets' sums. Each kind of route has its loop.
+
+A source's synapses lie together, piece after piece, so `starts` has `stride` entries for each.
+"""
 
 from typing import Any
 
 from neurocereb.backends.native.cells import mail_of, slot_of
 from neurocereb.backends.native.lanes import LANES, load, load_int16, store
-from neurocereb.backends.native.machine import compiled, inlined, int16s, int32s
-from neurocereb.backends.native.records import DELAYED, DENSE, UNIFORM, WEIGHTED
+from neurocereb.backends.native.machine import (
+    between,
+    compiled,
+    inlined,
+    int16s,
+    int32s,
+    prefetch,
+    uint16s,
+)
+from neurocereb.backends.native.records import CACHE_LINE, DELAYED, DENSE, UNIFORM, WEIGHTED
+
+AHEAD = 6
+"""Spikes. A row's place in memory is as good as random, so it is asked for this early."""
 
 
 @compiled
-def deliver(route: Any, source: Any, target: Any, step: int) -> None:
-    count, cells, values = mail_of(source, step)
-    if not count:
-        return
+def deliver(route: Any, pieces: Any, step: int) -> None:
+    target = pieces[route.target]
     sums = slot_of(target, step + route.delay) + 4 * route.offset
-    if route.kind == UNIFORM:
-        _uniform(route, count, cells, int32s(sums))
-    elif route.kind == WEIGHTED:
-        _weighted(route, count, cells, int32s(sums))
-    elif route.kind == DELAYED:
-        _delayed(route, count, cells, target, (sums - target.ring) // 4)
-    elif route.kind == DENSE:
-        _dense(route, count, cells, target, sums)
-    else:
-        _valued(route, count, cells, values, int32s(sums))
+    for source in range(route.source, route.source_stop):
+        count, cells, values = mail_of(pieces[source], step)
+        if not count:
+            continue
+        if route.kind == DENSE:
+            _dense(route, count, cells, target, sums)
+        elif route.index_bytes == 2:
+            _sparse(route, uint16s(route.targets), count, cells, values, target, sums)
+        else:
+            _sparse(route, int32s(route.targets), count, cells, values, target, sums)
 
 
 @inlined
-def _uniform(route: Any, count: int, cells: Any, sums: Any) -> None:
-    starts, targets, weight = int32s(route.starts), int32s(route.targets), route.weight
+def _sparse(
+    route: Any, targets: Any, count: int, cells: Any, values: Any, target: Any, due: int
+) -> None:
+    starts, stride, weights, weight = (
+        int32s(route.starts),
+        route.stride,
+        int16s(route.weights),
+        route.weight,
+    )
+    kind, sums, size = route.kind, int32s(due), target.depth * target.width
+    beyond = (target.ring - due) // 4 + size
     for spike in range(count):
-        for synapse in range(starts[cells[spike]], starts[cells[spike] + 1]):
-            sums[targets[synapse]] += weight
+        _look_ahead(route, cells, spike, count)
+        row = between(starts, stride * cells[spike])
+        if kind == UNIFORM:
+            for synapse in row:
+                sums[targets[synapse]] += weight
+        elif kind == WEIGHTED:
+            for synapse in row:
+                sums[targets[synapse]] += weights[synapse]
+        elif kind == DELAYED:
+            # A target's number includes its delay, as so many slots further round the ring.
+            for synapse in row:
+                place = targets[synapse]
+                sums[place - size * (place >= beyond)] += weights[synapse]
+        else:
+            for synapse in row:
+                sums[targets[synapse]] += weights[synapse] * values[spike]
 
 
 @inlined
-def _weighted(route: Any, count: int, cells: Any, sums: Any) -> None:
-    starts, targets, weights = int32s(route.starts), int32s(route.targets), int16s(route.weights)
-    for spike in range(count):
-        for synapse in range(starts[cells[spike]], starts[cells[spike] + 1]):
-            sums[targets[synapse]] += weights[synapse]
-
-
-@inlined
-def _delayed(route: Any, count: int, cells: Any, target: Any, base: int) -> None:
-    """Each synapse's target includes its delay, as so many slots further round the ring."""
-    starts, targets, weights = int32s(route.starts), int32s(route.targets), int16s(route.weights)
-    ring, size = int32s(target.ring), target.depth * target.width
-    for spike in range(count):
-        for synapse in range(starts[cells[spike]], starts[cells[spike] + 1]):
-            place = base + targets[synapse] - size
-            ring[place + (size & place >> 63)] += weights[synapse]
+def _look_ahead(route: Any, cells: Any, spike: int, count: int) -> None:
+    stride, last = route.stride, count - 1
+    prefetch(route.starts + 4 * stride * cells[min(spike + 2 * AHEAD, last)])
+    first = int32s(route.starts)[stride * cells[min(spike + AHEAD, last)]]
+    prefetch(route.targets + route.index_bytes * first)
+    prefetch(route.targets + route.index_bytes * first + CACHE_LINE)
 
 
 @inlined
 def _dense(route: Any, count: int, cells: Any, target: Any, sums: int) -> None:
-    weights, width = route.weights, (target.count + LANES - 1) & -LANES
+    weights, stride = route.weights, route.stride
     for spike in range(count):
-        row = weights + 2 * width * cells[spike]
-        for cell in range(0, width, LANES):
+        row = weights + 2 * stride * cells[spike]
+        for cell in range(0, target.count, LANES):
             store(sums, cell, load(sums, cell) + load_int16(row, cell))
-
-
-@inlined
-def _valued(route: Any, count: int, cells: Any, values: Any, sums: Any) -> None:
-    starts, targets, weights = int32s(route.starts), int32s(route.targets), int16s(route.weights)
-    for spike in range(count):
-        for synapse in range(starts[cells[spike]], starts[cells[spike] + 1]):
-            sums[targets[synapse]] += weights[synapse] * values[spike]

@@ -1,7 +1,8 @@
 """The loop over steps, which each thread runs for its own pieces.
 
-In a step a thread updates its cells, waits once for the others, and then delivers everyone's
-spikes to its own cells. No thread writes another's sums, so the result cannot depend on timing.
+In a step a thread takes its pieces in turn: it adds up the last step's spikes and, while those
+sums are in its cache, updates the cells. It then waits once for the others.
+No thread writes another's sums, so the result cannot depend on timing.
 """
 
 import hashlib
@@ -31,14 +32,16 @@ SPINS = 2000
 SIGNATURE = types.int64(
     *(from_dtype(table)[::1] for table in (PIECE, ROUTE, LEARNER, SIDE, TAPE, PROBE)),
     types.int64[::1],
-    *(types.Array(kind, 1, "A", readonly=True) for kind in (types.int64, types.int32, types.int32)),
+    *(kind[::1] for kind in (types.int64, types.int32, types.int32)),
     *[types.int64] * 4,
 )
 
 
 @inlined
-def _wait(shared: Any, arrivals: int) -> None:
-    address = shared.ctypes.data
+def _wait(shared: Any, threads: int, rounds: int) -> None:
+    if threads == 1:
+        return
+    address, arrivals = shared.ctypes.data, threads * rounds
     increment(address + 8 * ARRIVALS)
     spins = 0
     while acquire(address + 8 * ARRIVALS) < arrivals and not acquire(address + 8 * ABANDONED):
@@ -98,29 +101,41 @@ def _sample(probe: Any, row: int) -> None:
 
 
 @inlined
-def _update(pieces: Any, probes: Any, thread: int, threads: int, step: int, row: int) -> None:
-    for piece in pieces:
-        if piece.kind != FIBRES and (threads == 1 or piece.thread == thread):
-            if piece.kind == LIF:
-                step_lif(piece, step, row)
-            else:
-                step_graded(piece, step)
+def _step_piece(
+    piece: Any, pieces: Any, routes: Any, learners: Any, sides: Any, step: int, row: int, last: bool
+) -> None:
+    """A call's first pass has no spikes to add, and its last only adds them."""
+    piece.ring = piece.scratch if row and not last else piece.home
+    if row:
+        for index in range(piece.routes, piece.routes_stop):
+            deliver(routes[index], pieces, step - 1)
+        for index in range(piece.learners, piece.learners_stop):
+            step_plastic(learners[index], sides[2 * index], sides[2 * index + 1], pieces, step - 1)
+    if last:
+        return
+    if piece.kind == LIF:
+        step_lif(piece, step, row)
+    else:
+        step_graded(piece, step)
+
+
+@inlined
+def _owns(thread: int, threads: int, piece: Any) -> bool:
+    return piece.kind != FIBRES and (threads == 1 or piece.thread == thread)
+
+
+@inlined
+def _sample_all(probes: Any, thread: int, threads: int, row: int) -> None:
     for probe in probes:
         if threads == 1 or probe.thread == thread:
             _sample(probe, row)
 
 
 @inlined
-def _spread_spikes(
-    pieces: Any, routes: Any, learners: Any, sides: Any, thread: int, threads: int, step: int
-) -> None:
-    for route in routes:
-        if threads == 1 or pieces[route.target].thread == thread:
-            for source in range(route.source, route.source_stop):
-                deliver(route, pieces[source], pieces[route.target], step)
-    for index in range(len(learners)):
-        if threads == 1 or pieces[learners[index].target].thread == thread:
-            step_plastic(learners[index], sides[2 * index], sides[2 * index + 1], pieces, step)
+def _watch_tapes(tapes: Any, shared: Any, step: int) -> None:
+    for tape in tapes:
+        if tape.used > tape.room:
+            shared[LAST_STEP] = step
 
 
 def _make_run(sources: str) -> Callable[..., int]:
@@ -144,22 +159,21 @@ def _make_run(sources: str) -> Callable[..., int]:
         """Step from `start` to `stop`, or until a tape is nearly full. Returns the steps done."""
         sources  # noqa: B018
         sent, own_tapes = 0, tapes[: 0 if thread else len(tapes)]
-        for tape in own_tapes:
-            tape.used = 0
-        for step in range(start, stop):
+        step, last = start, False
+        while True:
+            for piece in pieces:
+                if _owns(thread, threads, piece):
+                    _step_piece(piece, pieces, routes, learners, sides, step, step - start, last)
+            if last:
+                return step - start
+            _sample_all(probes, thread, threads, step - start)
             if not thread:
                 sent = _fire_inputs(pieces, step, steps, inputs, values, sent)
-            for tape in own_tapes:
-                if tape.used > tape.room:
-                    shared[LAST_STEP] = step
-            _update(pieces, probes, thread, threads, step, step - start)
-            if threads > 1:
-                _wait(shared, threads * (step - start + 1))
-            _spread_spikes(pieces, routes, learners, sides, thread, threads, step)
+            _watch_tapes(own_tapes, shared, step)
+            _wait(shared, threads, step - start + 1)
             _record_all(own_tapes, pieces, step)
-            if shared[LAST_STEP] == step or shared[ABANDONED]:
-                return step + 1 - start
-        return stop - start
+            last = step + 1 == stop or shared[LAST_STEP] == step or shared[ABANDONED] > 0
+            step += 1
 
     return run
 

@@ -136,6 +136,18 @@ def smaller(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(builder.icmp_signed("<", first, second), first, second)
 
 
+@emitted(Lanes, Lanes)
+def magnitude(builder: Any, values: Any) -> Any:
+    negative = builder.icmp_signed("<", values, ir.Constant(VECTOR, None))
+    return builder.select(negative, builder.neg(values), values)
+
+
+@emitted(types.boolean, Lanes)
+def any_set(builder: Any, values: Any) -> Any:
+    whole = ir.IntType(32 * LANES)
+    return builder.icmp_unsigned("!=", builder.bitcast(values, whole), whole(0))
+
+
 @emitted(Lanes, Lanes, types.float64, types.float64)
 def scaled_by_chance(builder: Any, values: Any, factor: Any, chance: Any) -> Any:
     """`values * factor` in doubles, rounded up if `chance` is below the fraction, else down."""

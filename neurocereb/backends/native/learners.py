@@ -7,7 +7,8 @@ import numpy as np
 from neurocereb.arrays import Array, pick
 from neurocereb.authoring.loihi_rule import LoihiRule
 from neurocereb.authoring.rule_language import TRACES, VARIABLES, WIDTHS, Factor
-from neurocereb.backends.native import learning, records
+from neurocereb.backends.native import records
+from neurocereb.backends.native import terms as term_table
 from neurocereb.backends.native.lanes import LANES
 from neurocereb.backends.native.pieces import Pieces
 from neurocereb.backends.native.records import Memory, padded
@@ -27,12 +28,15 @@ class PlasticPart:
         self.part = part
         self.activity: dict[str, dict[str, Array]] = {}
         n_sources, n_targets = program.sizes[block.source], program.sizes[block.target]
-        starts, self.order = sort_by(block.sources, n_sources, block.targets, 0, n_targets)
+        # Sorted by target within each source, so that neighbours can be loaded as one vector.
+        _, by_target = sort_by(block.targets, n_targets, block.sources, n_sources, 1)
+        starts, order = sort_by(block.sources[by_target], n_sources, block.targets, n_targets, 1)
+        self.order = by_target[order]
         sources, targets = (
             memory.copy(block.sources[self.order]),
             memory.copy(block.targets[self.order]),
         )
-        target_starts, by_target = sort_by(targets, n_targets, sources, 0, n_sources)
+        target_starts, by_target = sort_by(targets, n_targets, sources, n_sources, 1)
         self.values = memory.zeros((len(VARIABLES), padded(block.size) + LANES))
         self.write(part.variables)
         self.draws = memory.zeros((DRAWN_STEPS, len(COLUMNS)), np.float64)
@@ -50,6 +54,9 @@ class PlasticPart:
         self.row: dict[str, Any] = {
             "target": pieces.groups[block.target].pieces.start,
             "learning": 1,
+            "sunk": 2,
+            "row_length": starts[1]
+            * (block.size == n_sources * np.count_nonzero(np.diff(target_starts))),
             "transmitting": 1,
             "weight_exp": block.weight_exp,
             "bounds": memory.copy(program.bounds(block.source)),
@@ -71,7 +78,8 @@ class PlasticPart:
             "terms": memory.copy(self._terms()),
             "n_terms": sum(map(len, self.rule.terms.values())),
             "limits": memory.copy([part.ranges[key] for key in VARIABLES]),
-            "results": memory.zeros(len(VARIABLES) * LANES),
+            "listed": memory.zeros(padded(n_sources)),
+            "results": memory.zeros(2 * len(VARIABLES) * LANES),
             "draws": self.draws,
             **self._reach(),
         }
@@ -114,9 +122,10 @@ class PlasticPart:
     def _terms(self) -> list[int]:
         table = []
         for key, terms in self.rule.terms.items():
+            harmless = -127 if self.part.ranges[key][0] >= -255 else 0
             for place, term in enumerate(terms, 1):
                 table += [VARIABLES.index(key), EVENTS[term.event[0]], term.mantissa, term.shift]
-                table += [term.exponent + 7, place == len(terms), len(term.factors)]
+                table += [term.exponent + 7, place == len(terms), harmless, len(term.factors)]
                 for factor in term.factors:
                     table += [
                         *self._operand(factor),
@@ -129,12 +138,12 @@ class PlasticPart:
     def _operand(self, factor: Factor) -> tuple[int, int]:
         name, side = factor.name, factor.name[0]
         if name in VARIABLES:
-            return learning.SYNAPSE, VARIABLES.index(name)
+            return term_table.SYNAPSE, VARIABLES.index(name)
         if name in ("x0", "y0"):
-            return learning.SOURCE_SPIKE if side == "x" else learning.TEACHER_SPIKE, 0
+            return term_table.SOURCE_SPIKE if side == "x" else term_table.TEACHER_SPIKE, 0
         if name not in self._traces[side]:
-            return learning.NOTHING, 0
-        kind = learning.SOURCE_TRACE if side == "x" else learning.TARGET_TRACE
+            return term_table.NOTHING, 0
+        kind = term_table.SOURCE_TRACE if side == "x" else term_table.TARGET_TRACE
         return kind, self._traces[side].index(name)
 
     def _reach(self) -> dict[str, bool]:
@@ -155,6 +164,13 @@ class PlasticPart:
         return {
             "on_source": any(term.event == "x0" for term in terms),
             "on_teacher": any(term.event == "y0" for term in terms),
+            "filtered": self.rule.t_epoch == 1
+            and all(
+                f.name in self._traces["x"]
+                for term in terms
+                if term.event == "y0"
+                for f in term.factors
+            ),
             "clock_everywhere": "all" in gates,
             "clock_sources": "x" in gates,
             "clock_targets": "y" in gates,

@@ -7,6 +7,7 @@ references in every call, and threads would then fight over the counts.
 import os
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
@@ -27,10 +28,17 @@ def _pointer(numba_type: Any, kind: Any) -> Any:
 
 
 int16s = _pointer(types.int16, ir.IntType(16))
+uint16s = _pointer(types.uint16, ir.IntType(16))
 int32s = _pointer(types.int32, I32)
 int64s = _pointer(types.int64, I64)
 bytes_at = _pointer(types.uint8, ir.IntType(8))
 doubles = _pointer(types.float64, ir.DoubleType())
+
+
+@inlined
+def between(starts: Any, index: int) -> range:
+    """From one start to the next. Counting in 32 bits would cost a conversion in every pass."""
+    return range(np.int64(starts[index]), np.int64(starts[index + 1]))
 
 
 @emitted(types.int64, types.int64)
@@ -41,6 +49,14 @@ def lowest_bit(builder: Any, bits: Any) -> Any:
 @emitted(types.int64, types.int64)
 def count_bits(builder: Any, bits: Any) -> Any:
     return builder.ctpop(bits)
+
+
+@emitted(types.none, types.int64)
+def prefetch(builder: Any, address: Any) -> None:
+    pointer = ir.IntType(8).as_pointer()
+    signature = ir.FunctionType(ir.VoidType(), [pointer, I32, I32, I32])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    builder.call(function, [builder.inttoptr(address, pointer), I32(0), I32(3), I32(1)])
 
 
 @emitted(types.none, types.int64)

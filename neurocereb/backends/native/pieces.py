@@ -1,7 +1,6 @@
-"""A Program's groups in the kernel's memory, each cut into a piece for each thread."""
+"""A Program's groups in the kernel's memory, cut into pieces for threads and for the cache."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,10 @@ from neurocereb.authoring.cells import LoihiLIF, Product
 from neurocereb.backends.native import records
 from neurocereb.backends.native.cells import MAIL_HEADER
 from neurocereb.backends.native.lanes import LANES
+from neurocereb.backends.native.partition import Partition
 from neurocereb.backends.native.records import Memory, padded
 from neurocereb.backends.protocol import OVERFLOW_KINDS, fibre_spans
 from neurocereb.compiler.program import Compartments, Program
-
-SMALLEST_PIECE = LANES
 
 
 @dataclass
@@ -31,20 +29,21 @@ class Group:
 
 
 class Pieces:
-    def __init__(self, program: Program, threads: int) -> None:
+    def __init__(self, program: Program, partition: Partition) -> None:
         self.memory = Memory()
         self.groups: dict[str, Group] = {}
+        self._scratches: dict[tuple[int, int], Array] = {}
         self._rows: list[dict[str, Any]] = []
         # One cache line for each thread and population.
-        self.overflows = self.memory.zeros((threads, len(program.compartments), 8), np.int64)
+        self.overflows = self.memory.zeros(
+            (partition.threads, len(program.compartments), 8), np.int64
+        )
+        self._no_overflows = self.overflows.tobytes()
         depths = dict.fromkeys(program.sizes, 1)
         for block in program.blocks:
             depths[block.target] = max(depths[block.target], int(block.delays.max()))
-        learning = {part.block.target for part in program.plastic}
         for index, cells in enumerate(program.compartments):
-            # One thread holds all the traces of a plastic part, so its targets stay together.
-            count = 1 if cells.name in learning else min(threads, -(-cells.size // SMALLEST_PIECE))
-            self._add_cells(cells, index, count, threads, depths[cells.name])
+            self._add_cells(cells, index, partition, depths[cells.name])
         for name, span in fibre_spans(program).items():
             self._add_group(name, [range(len(span))])
             self._rows[-1] |= {"kind": records.FIBRES, "fibre_offset": span.start}
@@ -67,6 +66,11 @@ class Pieces:
             rows["bias_row"] = array.shape[1]
         return array
 
+    def attach(self, key: str, targets: Array) -> None:
+        """Give each piece its rows of a table that is sorted by target piece."""
+        bounds = targets.searchsorted(np.arange(len(self.table) + 1))
+        self.table[key], self.table[f"{key}_stop"] = bounds[:-1], bounds[1:]
+
     def reset(self, program: Program) -> None:
         for cells in program.compartments:
             group = self.groups[cells.name]
@@ -76,11 +80,16 @@ class Pieces:
                 ring[:] = 0
 
     def take_overflows(self) -> Array | None:
-        if not np.count_nonzero(self.overflows):
+        if self.overflows.tobytes() == self._no_overflows:  # Ten times quicker than any().
             return None
         counts = self.overflows.sum(axis=0)[:, : len(OVERFLOW_KINDS)]
         self.overflows[:] = 0
         return counts
+
+    def _scratch(self, thread: int, size: int) -> Array:
+        if (thread, size) not in self._scratches:
+            self._scratches[thread, size] = self.memory.zeros(size)
+        return self._scratches[thread, size]
 
     def _add_group(self, name: str, cells: list[range]) -> Group:
         first = len(self._rows)
@@ -92,25 +101,23 @@ class Pieces:
             )
         return group
 
-    def _add_cells(
-        self, cells: Compartments, index: int, count: int, threads: int, depth: int
-    ) -> None:
-        vectors = padded(cells.size) // LANES
-        bounds = [min(cells.size, LANES * (vectors * part // count)) for part in range(count + 1)]
-        group = self._add_group(cells.name, [range(*ends) for ends in pairwise(bounds)])
+    def _add_cells(self, cells: Compartments, index: int, partition: Partition, depth: int) -> None:
+        group = self._add_group(cells.name, partition.pieces[cells.name])
+        size = padded(len(group.cells[0]))
         group.state = {key: self.memory.zeros(padded(cells.size)) for key in "uv"}
         kind = {LoihiLIF: records.LIF, Product: records.PRODUCT}.get(
             type(cells.cell), records.GRADED
         )
         for part, own in enumerate(group.cells):
-            thread = (index + part) % threads if count < threads else part
-            ring = self.memory.zeros((depth, 2 if kind == records.PRODUCT else 1, padded(len(own))))
+            thread = partition.owners[cells.name][part]
+            ring = self.memory.zeros((depth, 2 if kind == records.PRODUCT else 1, size))
             group.rings.append(ring)
             self._rows[group.pieces[part]] |= {
                 "kind": kind,
                 "thread": thread,
                 "masks": self.memory.zeros(padded(len(own), 64) // 64, np.int64),
-                "ring": ring,
+                "home": ring,
+                "scratch": ring if depth > 1 else self._scratch(thread, ring.size),
                 "depth": depth,
                 "width": ring[0].size,
                 "overflows": self.overflows[thread, index],

@@ -24,15 +24,21 @@ def _table(*fields: str) -> "np.dtype[np.void]":
 
 # One thread's share of a group. A parameter's stride masks the cell's number: it is -1, or 0
 # where all cells have the same value.
-# `ring` is depth x width sums of weights. `mail` holds two lists of spikes, for odd and even
+# `ring` is depth x width sums of weights. It is `home` between calls and may be `scratch` within
+# one, where a thread's pieces share sums that stay in its cache.
+# `mail` holds two lists of spikes, for odd and even
 # steps, each as a count, then cells, then values.
 PIECE = _table(
-    "kind thread first count u v masks ring depth width mail mail_size overflows fibre_offset",
+    "kind thread first count u v masks ring home scratch",
+    "depth width mail mail_size overflows fibre_offset",
     *(f"{name} {name}_stride" for name in CELL_PARAMETERS),
-    "bias_row",
+    "bias_row routes routes_stop learners learners_stop",
 )
 # The synapses from the pieces `source` to below `source_stop`, onto the piece `target`.
-ROUTE = _table("kind source source_stop target starts targets weights weight delay offset")
+ROUTE = _table(
+    "kind source source_stop target starts stride targets index_bytes",
+    "weights weight delay offset",
+)
 TAPE = _table("source source_stop used room steps cells values")
 PROBE = _table("thread state cells count rows width")
 # The traces of a plastic part's sources or targets: `history` is traces x epoch x width.
@@ -42,7 +48,8 @@ LEARNER = _table(
     "target learning transmitting weight_exp bounds partial n_sources n_targets",
     "starts sources targets variables n_padded target_starts by_target target_sources",
     "modulator modulator_stop epoch decimation terms n_terms limits draws draws_start",
-    "results clock_everywhere clock_sources clock_targets on_source on_teacher",
+    "results listed filtered sunk",
+    "row_length clock_everywhere clock_sources clock_targets on_source on_teacher",
 )
 
 

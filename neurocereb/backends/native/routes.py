@@ -1,6 +1,6 @@
 """Static synapses in the kernel's memory, sorted by source, in the leanest form that fits them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
@@ -10,7 +10,7 @@ from numba import njit, types
 from neurocereb.arrays import Array, compact, frozen, joined, pick, spread
 from neurocereb.backends.native import records
 from neurocereb.backends.native.pieces import Pieces
-from neurocereb.backends.native.records import Memory, padded
+from neurocereb.backends.native.records import Memory
 from neurocereb.compiler.program import Block, Program
 
 CELLS = types.Array(types.int32, 1, "C", readonly=True)
@@ -19,19 +19,20 @@ DENSE_SHARE = 1 / 6
 
 
 @njit((CELLS, types.int64, CELLS, types.int64, types.int64), cache=True)
-def sort_by(keys: Array, n_keys: int, cells: Array, first: int, stop: int) -> tuple[Array, Array]:
-    """Where each key starts, and the order, of the synapses whose `cells` lie in a range."""
-    starts = np.zeros(n_keys + 2, np.int32)
+def sort_by(
+    keys: Array, n_keys: int, cells: Array, piece_size: int, n_pieces: int
+) -> tuple[Array, Array]:
+    """Where each key starts in each piece, and the order of synapses by key and then piece."""
+    starts = np.zeros(n_keys * n_pieces + 2, np.int32)
     for synapse in range(len(keys)):
-        if first <= cells[synapse] < stop:
-            starts[keys[synapse] + 2] += 1
-    for key in range(n_keys):
-        starts[key + 2] += starts[key + 1]
-    order = np.empty(starts[-1], np.int32)
+        starts[keys[synapse] * n_pieces + cells[synapse] // piece_size + 2] += 1
+    for place in range(2, len(starts)):
+        starts[place] += starts[place - 1]
+    order = np.empty(len(keys), np.int32)
     for synapse in range(len(keys)):
-        if first <= cells[synapse] < stop:
-            order[starts[keys[synapse] + 1]] = synapse
-            starts[keys[synapse] + 1] += 1
+        place = keys[synapse] * n_pieces + cells[synapse] // piece_size + 1
+        order[starts[place]] = synapse
+        starts[place] += 1
     return starts[:-1], order
 
 
@@ -51,47 +52,52 @@ class Routes:
             memory, rows = self._routes[name]
             rows += self._rows(_merged(blocks), source in program.graded, memory)
         self._memory = Memory()
-        self.table = self._memory.table(
-            records.ROUTE, [row for _, rows in self._routes.values() for row in rows]
-        )
+        rows = [row for _, own in self._routes.values() for row in own]
+        self.table = self._memory.table(records.ROUTE, sorted(rows, key=lambda row: row["target"]))
+        self.pieces.attach("routes", self.table["target"])
 
-    def _rows(self, block: Block, graded: bool, memory: Memory) -> Iterator[dict[str, Any]]:
+    def _rows(self, block: Block, graded: bool, memory: Memory) -> list[dict[str, Any]]:
+        """A row for each piece of the target."""
         source, target = (self.pieces.groups[name] for name in (block.source, block.target))
-        shortest = int(block.delays.min())
-        for piece, cells, ring in zip(target.pieces, target.cells, target.rings, strict=True):
-            starts, order = sort_by(
-                block.sources, source.size, block.targets, cells.start, cells.stop
+        (_, _, size), count, shortest = (
+            target.rings[0].shape,
+            len(target.pieces),
+            int(block.delays.min()),
+        )
+        row: dict[str, Any] = {"source": source.pieces.start, "source_stop": source.pieces.stop}
+        row |= {"delay": shortest, "offset": block.factor * size}
+        if (
+            not (graded or block.delays.ndim)
+            and block.size >= DENSE_SHARE * source.size * size * count
+        ):
+            matrix = memory.zeros((source.size, count, size), np.int16)
+            matrix.reshape(source.size, -1)[block.sources, block.targets] = block.weights
+            row |= {"kind": records.DENSE, "stride": count * size}
+            return [
+                row | {"target": at, "weights": matrix[0, n]} for n, at in enumerate(target.pieces)
+            ]
+
+        starts, order = sort_by(block.sources, source.size, block.targets, size, count)
+        targets = block.targets[order] % size
+        if block.delays.ndim:
+            targets += ((block.delays[order] - shortest) * target.rings[0][0].size).astype(np.int32)
+        if graded or block.delays.ndim or block.weights.ndim:
+            row["kind"] = (
+                records.VALUED
+                if graded
+                else records.DELAYED
+                if block.delays.ndim
+                else records.WEIGHTED
             )
-            if not len(order):
-                continue
-            row: dict[str, Any] = {
-                "source": source.pieces.start,
-                "source_stop": source.pieces.stop,
-                "target": piece,
-            }
-            row |= {"delay": shortest, "offset": block.factor * ring.shape[2]}
-            targets, weights = block.targets[order] - cells.start, pick(block.weights, order)
-            if graded:
-                kind = records.VALUED
-            elif block.delays.ndim:
-                kind = records.DELAYED
-                targets += ((block.delays[order] - shortest) * ring[0].size).astype(np.int32)
-            elif len(order) >= DENSE_SHARE * source.size * padded(len(cells)):
-                matrix = memory.zeros((source.size, padded(len(cells))), np.int16)
-                matrix[block.sources[order], targets] = weights
-                yield row | {"kind": records.DENSE, "weights": matrix}
-                continue
-            else:
-                kind = records.WEIGHTED if weights.ndim else records.UNIFORM
-            if kind == records.UNIFORM:
-                row["weight"] = int(weights)
-            else:
-                row["weights"] = memory.copy(spread(weights, len(order)), np.int16)
-            yield row | {
-                "kind": kind,
-                "starts": memory.copy(starts),
-                "targets": memory.copy(targets),
-            }
+            row["weights"] = memory.copy(spread(pick(block.weights, order), block.size), np.int16)
+        else:
+            row |= {"kind": records.UNIFORM, "weight": int(block.weights)}
+        starts, targets = (
+            memory.copy(starts),
+            memory.copy(targets, np.uint16 if targets.max() < 2**16 else np.int32),
+        )
+        row |= {"stride": count, "targets": targets, "index_bytes": targets.itemsize}
+        return [row | {"target": at, "starts": starts[n:]} for n, at in enumerate(target.pieces)]
 
 
 def _merged(blocks: Sequence[Block]) -> Block:

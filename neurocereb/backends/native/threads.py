@@ -1,31 +1,45 @@
-"""How many threads to use, and running the kernel on them."""
+"""Calling the kernel: for how many steps, and on how many threads."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from neurocereb.backends.native import kernel
-from neurocereb.compiler.program import Program
-from neurocereb.errors import InputError
 
-WORK_PER_THREAD = 10_000
-"""Cells. With fewer, waiting for each other in every step costs what a second thread saves."""
-SYNAPSES_PER_CELL = 50
-"""So many synapses cost about what one cell does, at usual rates."""
-MOST_THREADS = 8
+SLICE_SECONDS = 0.1
+"""Python gets a turn this often, to hear Ctrl-C and to report progress."""
+SHORTEST_THREADED = 0.003
+"""Seconds. A shorter call is over soon after threads have started."""
+TRY_EVERY = 8
 
 
-def thread_count(program: Program) -> int:
-    """NEUROCEREB_THREADS if it is set, and otherwise what the circuit can keep busy."""
-    if chosen := os.environ.get("NEUROCEREB_THREADS"):
-        if not chosen.isdecimal() or not 1 <= int(chosen) <= 256:
-            raise InputError(f"NEUROCEREB_THREADS must be from 1 to 256, not {chosen!r}.")
-        return int(chosen)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    work = sum(each.size for each in program.compartments)
-    work += sum(block.size for block in program.blocks) // SYNAPSES_PER_CELL
-    return max(1, min(cores or 1, MOST_THREADS, work // WORK_PER_THREAD))
+class Pacer:
+    """Sizes the kernel's calls, and uses threads only while they are really faster.
+
+    That depends on the rates, and on what else the machine is doing, so the slower way is tried
+    again now and then, briefly.
+    """
+
+    def __init__(self, threads: int, n_cells: int) -> None:
+        self.threads = threads
+        guess = 1e-8 * n_cells + 1e-6
+        self._step_seconds = {1: guess, self.threads: guess / self.threads}
+        self._calls = 0
+
+    def plan(self, most_steps: int) -> tuple[int, int]:
+        """The steps and the threads for the next call."""
+        seconds = self._step_seconds
+        if self.threads == 1 or most_steps * seconds[1] < SHORTEST_THREADED:
+            return min(most_steps, int(SLICE_SECONDS / seconds[1]) + 1), 1
+        faster, slower = sorted(seconds, key=seconds.__getitem__)
+        self._calls += 1
+        trying = self._calls % TRY_EVERY == 3
+        threads, allowed = (slower, SHORTEST_THREADED) if trying else (faster, SLICE_SECONDS)
+        return min(most_steps, int(allowed / seconds[threads]) + 2), threads
+
+    def note(self, threads: int, step_seconds: float) -> None:
+        # Activity can rise at any time, so calls grow slowly.
+        self._step_seconds[threads] = max(step_seconds, self._step_seconds[threads] / 4)
 
 
 def run_on_threads(arguments: Sequence[Any], shared: Any, count: int) -> int:

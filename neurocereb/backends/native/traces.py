@@ -9,16 +9,19 @@ from typing import Any
 from neurocereb.backends.native.cells import mail_of
 from neurocereb.backends.native.lanes import (
     LANES,
-    larger,
+    any_set,
+    counting_from,
     load,
     scaled_by_chance,
-    smaller,
     store,
-    where,
 )
 from neurocereb.backends.native.machine import bytes_at, compiled, doubles, inlined, int32s
 
 TRACE_MAX = 127
+FRACTION_BITS = 23
+ONE = 1 << FRACTION_BITS
+FEW = 256
+"""Cells. Up to here, checking the quick decay costs more than it saves."""
 KEEP, WHOLE, FRACTION, CONSTANTS = range(4)
 
 
@@ -52,27 +55,72 @@ def note_spikes(side: Any, piece: Any, step: int, epoch: int, chance: float) -> 
 
 
 @compiled
-def evolve(side: Any, epoch: int, decay_chance: float, impulse_chance: float) -> None:
-    """Fill the history of the epoch that has just ended."""
-    live, whens, history, width = bytes_at(side.live), side.when, side.history, side.width
+def evolve(
+    side: Any, epoch: int, decay_chance: float, impulse_chance: float, any_value: bool
+) -> None:
+    """Fill the history of the epoch that has just ended. A modulator can have `any_value`."""
     for trace in range(side.n_traces):
         keep = doubles(side.constants)[CONSTANTS * trace + KEEP]
-        impulse, rows = _impulse(side, trace, impulse_chance), history + 4 * width * epoch * trace
-        for vector in range(width // LANES):
-            if not live[vector]:
-                continue
-            cell = vector * LANES
-            values, when = load(rows, (epoch - 1) * width + cell), load(whens, cell)
-            if (values | when) != 0:
-                live[vector] = 3
-            for row in range(epoch):
-                values = scaled_by_chance(values, keep, decay_chance)
-                raised = larger(smaller(values + impulse, TRACE_MAX), 0)
-                values = where(when == row + 1, raised, values)
-                store(rows, row * width + cell, values)
-    # A vector stays live only if some trace marked it, so a dead one's history is all zeros.
-    for vector in range(width // LANES):
+        slope, offset = int(keep * ONE + 0.5), int((1 - decay_chance) * ONE)
+        in_integers = (
+            not any_value and side.width > FEW and _agrees(keep, decay_chance, slope, offset)
+        )
+        impulse, before = (
+            _impulse(side, trace, impulse_chance),
+            row_of(side, trace, epoch - 1, epoch),
+        )
+        for row in range(epoch):
+            after = row_of(side, trace, row, epoch)
+            if in_integers:
+                _decay(side, before, after, True, keep, decay_chance, slope, offset)
+            else:
+                _decay(side, before, after, False, keep, decay_chance, slope, offset)
+            for index in range(side.n_spiked):
+                cell, values = int32s(side.spiked)[index], int32s(after)
+                if int32s(side.when)[cell] == row + 1:
+                    values[cell] = max(0, min(values[cell] + impulse, TRACE_MAX))
+            before = after
+    # A vector stays live only if it held something, so a dead one's history is all zeros.
+    live = bytes_at(side.live)
+    for vector in range(side.width // LANES):
         live[vector] >>= 1
+    for index in range(side.n_spiked):
+        live[int32s(side.spiked)[index] // LANES] = 1
+
+
+@inlined
+def _agrees(keep: float, chance: float, slope: int, offset: int) -> bool:
+    """Whether this step's decay of all 128 values is the same in integers, which are quicker."""
+    differing = 0
+    for first in range(0, TRACE_MAX + 1, LANES):
+        values = counting_from(first)
+        differing |= (values * slope + offset) >> FRACTION_BITS != scaled_by_chance(
+            values, keep, chance
+        )
+    return not differing
+
+
+@inlined
+def _decay(
+    side: Any,
+    before: int,
+    after: int,
+    in_integers: bool,
+    keep: float,
+    chance: float,
+    slope: int,
+    offset: int,
+) -> None:
+    live = bytes_at(side.live)
+    for vector in range(side.width // LANES):
+        if live[vector]:
+            values = load(before, vector * LANES)
+            live[vector] |= 2 * any_set(values)
+            if in_integers:
+                values = (values * slope + offset) >> FRACTION_BITS
+            else:
+                values = scaled_by_chance(values, keep, chance)
+            store(after, vector * LANES, values)
 
 
 @compiled
