@@ -27,7 +27,7 @@ class FunctionWorld:
         return self.respond(resting_action, 0.0).observation
 
     def respond(self, action: Array, time: float) -> Response:
-        return Response(np.array(self.function(action.copy(), time), float).ravel())
+        return Response(np.array(self.function(action.copy(), time), float, ndmin=1))
 
 
 class GymnasiumWorld:

@@ -62,7 +62,7 @@ class NativeBackend(Backend):
                 own = drive.biases[name][step - start :][:count]
                 rows[:count, : own.shape[1]] = own
             due = drive.spikes if count == n_steps else drive.spikes.between(step, step + count)
-            arguments = *self._tables, *_writeable(due), step, step + count
+            arguments = self.shared, *_writeable(due), step, step + count
             began = perf_counter()
             if threads > 1:
                 count = run_on_threads(arguments, self.shared, threads)
@@ -153,14 +153,9 @@ class NativeBackend(Backend):
 
     def _collect_tables(self) -> None:
         tapes = self.spike_tapes.table, self.state_tapes.table
-        self._tables = (
-            self.pieces.table,
-            self.routes.table,
-            self.learners,
-            self.sides,
-            *tapes,
-            self.shared,
-        )
+        tables = self.pieces.table, self.routes.table, self.learners, self.sides, *tapes
+        entries = [value for table in tables for value in (table.ctypes.data, len(table))]
+        self.shared[kernel.TABLES :][: len(entries)] = entries
 
     def _draw(self, step: int) -> int:
         """Have the learning engine's random numbers ready from `step`. Returns where they end."""

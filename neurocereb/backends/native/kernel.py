@@ -10,13 +10,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from numba import from_dtype, njit, types
+from numba import carray, njit, types
 
 from neurocereb.backends.native.cells import mail_of, post, step_graded, step_lif
 from neurocereb.backends.native.delivery import deliver
 from neurocereb.backends.native.learning import step_plastic
 from neurocereb.backends.native.machine import (
     acquire,
+    anything,
     compiled,
     give_way,
     increment,
@@ -26,15 +27,20 @@ from neurocereb.backends.native.machine import (
 )
 from neurocereb.backends.native.records import FIBRES, LEARNER, LIF, PIECE, PROBE, ROUTE, SIDE, TAPE
 
-# Places in `shared`, each on its own cache line.
-ARRIVALS, LAST_STEP, ABANDONED, SHARED_SIZE = 0, 8, 16, 24
+# Places in `shared`, each on its own cache line. TABLES starts an address and a length for each
+# table, since passing them as arrays would cost a closed loop a third of a microsecond apiece.
+ARRIVALS, LAST_STEP, ABANDONED, TABLES, SHARED_SIZE = 0, 8, 16, 24, 40
 SPINS = 2000
 SIGNATURE = types.int64(
-    *(from_dtype(table)[::1] for table in (PIECE, ROUTE, LEARNER, SIDE, TAPE, PROBE)),
     types.int64[::1],
     *(kind[::1] for kind in (types.int64, types.int32, types.int32)),
     *[types.int64] * 4,
 )
+
+
+@inlined
+def _table(shared: Any, number: int, dtype: Any) -> Any:
+    return carray(anything(shared[TABLES + 2 * number]), shared[TABLES + 2 * number + 1], dtype)
 
 
 @inlined
@@ -140,24 +146,12 @@ def _watch_tapes(tapes: Any, shared: Any, step: int) -> None:
 
 def _make_run(sources: str) -> Callable[..., int]:
     @njit(SIGNATURE, cache=True, nogil=True, error_model="numpy")
-    def run(  # type: ignore[no-untyped-def]
-        pieces,
-        routes,
-        learners,
-        sides,
-        tapes,
-        probes,
-        shared,
-        steps,
-        inputs,
-        values,
-        start,
-        stop,
-        thread,
-        threads,
-    ):
+    def run(shared, steps, inputs, values, start, stop, thread, threads):  # type: ignore[no-untyped-def]
         """Step from `start` to `stop`, or until a tape is nearly full. Returns the steps done."""
         sources  # noqa: B018
+        pieces, routes = _table(shared, 0, PIECE), _table(shared, 1, ROUTE)
+        learners, sides = _table(shared, 2, LEARNER), _table(shared, 3, SIDE)
+        tapes, probes = _table(shared, 4, TAPE), _table(shared, 5, PROBE)
         sent, own_tapes = 0, tapes[: 0 if thread else len(tapes)]
         step, last = start, False
         while True:

@@ -27,6 +27,9 @@ def _pointer(numba_type: Any, kind: Any) -> Any:
     return emitted(types.CPointer(numba_type), types.int64)(emit)
 
 
+anything = emitted(types.voidptr, types.int64)(
+    lambda builder, address: builder.inttoptr(address, cgutils.voidptr_t)
+)
 int16s = _pointer(types.int16, ir.IntType(16))
 uint16s = _pointer(types.uint16, ir.IntType(16))
 int32s = _pointer(types.int32, I32)
