@@ -80,7 +80,7 @@ def stdp():
         "granule",
         cells,
         nc.Choice(range(40, 120)),
-        plasticity=nc.STDP(a_plus=1, a_minus=1.05, w_max=255, max_rate=150),
+        plasticity=nc.STDP(a_plus=1, a_minus=1.05, w_max=255),
     )
     return circuit
 

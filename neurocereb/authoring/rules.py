@@ -46,10 +46,10 @@ def _parameter(unit: str, default: Any = ..., zero: bool = False) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Rule(ABC):
-    """`max_rate` is the steady rate, in hertz, at which the chip's 7-bit traces fill up."""
+    """`max_rate` is the highest rate, in hertz, that the chip's 7-bit traces have room for."""
 
     w_max: float = _parameter("weight")
-    max_rate: float = _parameter("HERTZ", 50.0)
+    max_rate: float = _parameter("HERTZ", 100.0)
 
     @abstractmethod
     def dynamics(self) -> Dynamics: ...
@@ -61,7 +61,9 @@ class Rule(ABC):
         return _checked(self, name, unit)
 
     def _traced(self, changes: list[Change], **taus: float) -> Dynamics:
-        peaks = {key: -1 / np.expm1(-1 / (self.max_rate * tau)) for key, tau in taus.items()}
+        # One spike, on top of a Poisson train's mean trace and a standard deviation of it.
+        means = {key: self.max_rate * tau for key, tau in taus.items()}
+        peaks = {key: 1 + mean + (mean / 2) ** 0.5 for key, mean in means.items()}
         return Dynamics(tuple(each for each in changes if each.amount), taus, peaks)
 
 
@@ -190,6 +192,10 @@ class FastSlow:
     @property
     def w_max(self) -> float:
         return self.rule.w_max
+
+    @property
+    def max_rate(self) -> float:
+        return self.rule.max_rate
 
     def dynamics(self) -> Dynamics:
         pulls = [

@@ -17,6 +17,7 @@ OVERFLOW_MEANINGS = {
     "a": "the weights arriving in one step summed to more than a chip can hold",
     "u": "the current wrapped round its 24 bits",
     "v": "the voltage was held at its 24-bit limit",
+    "x": "cells fired above the rule's max_rate, and so learned too little",
 }
 
 
@@ -66,8 +67,8 @@ class Result:
     """One run, of `n_steps` steps from step `start`.
 
     `state["name.v"]` and `state["name.u"]` are steps x size, in the units that were authored.
-    `overflows` counts cells x steps under "name.a", "name.u" and "name.v", and is empty if all
-    values fitted.
+    `overflows` counts cells x steps under "name.a", "name.u" and "name.v", and cells under
+    "projection.x". It is empty if all values fitted.
     """
 
     backend: str

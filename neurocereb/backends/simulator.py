@@ -13,6 +13,7 @@ from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.feed import Feed
 from neurocereb.authoring.spikes import Events, Spikes
 from neurocereb.authoring.units import to_count, to_steps
+from neurocereb.backends.full_traces import full_traces
 from neurocereb.backends.injection import Injection
 from neurocereb.backends.protocol import Backend, Drive, Probes, Recording, Report
 from neurocereb.backends.recorder import Recorder, merged_inputs
@@ -157,9 +158,12 @@ class Simulator:
 
     def result(self, raw: Recording, inputs: Mapping[str, Spikes], steps: range) -> Result:
         recorder = self.recorder
-        if overflows := recorder.overflows(raw.overflows):
+        spikes, overflows = recorder.spikes(raw, inputs, steps), recorder.overflows(raw.overflows)
+        if self.backend != IDEAL:
+            overflows |= full_traces(self.program, {**inputs, **spikes})
+        if overflows:
             warnings.warn(" ".join(describe_overflows(overflows)), OverflowWarning, stacklevel=4)
-        recorded = recorder.spikes(raw, inputs, steps), recorder.state(raw), inputs
+        recorded = spikes, recorder.state(raw), inputs
         return Result(
             self.backend,
             self.program.dt,

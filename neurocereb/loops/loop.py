@@ -116,7 +116,7 @@ class Loop:
             actions,
             rewards,
             returns,
-            replace(result, overflows=dict(controller.overflows)),
+            replace(result, overflows={**result.overflows, **controller.overflows}),
         )
 
     def close(self) -> None:

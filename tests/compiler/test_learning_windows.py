@@ -5,8 +5,10 @@ One cell is paired at each interval, many times over, since the engine rounds by
 
 import numpy as np
 import pytest
+from support import python
 
 import neurocereb as nc
+from neurocereb.backends.simulator import OverflowWarning
 
 BACKENDS = pytest.mark.parametrize(("backend", "tolerance"), [("ideal", 0.005), ("native", 0.08)])
 SILENT = nc.LIF(0.01, v_threshold=20)
@@ -133,3 +135,42 @@ def test_each_projection_stops_at_its_own_w_max_and_reports_its_losses(sign):
         assert sign * weights[name].item() == pytest.approx(losses[f"{name}.w_max"].realised)
         assert losses[f"{name}.w_max"].realised == pytest.approx(w_max, rel=0.04)
         assert losses[f"{name}.dw[y0*x1]"].error < 0.02
+
+
+def driven(rule):
+    circuit = nc.Circuit()
+    pre, post = circuit.input("pre", 200), circuit.population("post", 8, SILENT)
+    circuit.connect(pre, post, 0.1, plasticity=rule, teacher=circuit.input("olive", 8), name="p")
+    return circuit
+
+
+@pytest.mark.parametrize("rate", [20.0, 80.0])
+def test_fast_irregular_fibres_learn_as_in_ideal_by_default(rate):
+    circuit = driven(nc.Marr(rate=3e-4, w_max=1))
+    inputs = {"pre": nc.Poisson(rate), "olive": nc.Poisson(20.0)}
+    rounded, exact = (
+        nc.simulate(circuit, 4.0, inputs, backend).weights["p"].mean() - 0.1
+        for backend in ("native", "ideal")
+    )
+    assert rounded == pytest.approx(exact, rel=0.08)
+
+
+def test_fibres_above_max_rate_are_reported():
+    inputs = {"pre": nc.Poisson([150.0] * 3 + [10.0] * 197), "olive": nc.Poisson(1.0)}
+    with pytest.warns(OverflowWarning, match="In p, cells fired above the rule's max_rate"):
+        result = nc.simulate(driven(nc.Marr(rate=3e-4, w_max=1)), 2.0, inputs)
+    assert result.overflows == {"p.x": 3}
+    assert not nc.simulate(driven(nc.Marr(rate=3e-4, w_max=1, max_rate=200)), 2.0, inputs).overflows
+
+
+@pytest.mark.parametrize("backend", ["brian2", "ideal"])
+def test_brian2_has_nothing_to_say_about_plastic_synapses(backend):
+    script = f"""
+import neurocereb as nc
+circuit = nc.Circuit()
+pre, post = circuit.input("pre", 2), circuit.population("post", 2, nc.LIF(0.01))
+circuit.connect(pre, post, 0.1, plasticity=nc.STDP(a_plus=0.01, a_minus=0.01, w_max=1))
+nc.simulate(circuit, 0.01, {{"pre": nc.Poisson(10.0)}}, "{backend}")
+"""
+    done = python("-c", script)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -181,7 +181,7 @@ class PlasticSynapses(ABC):
             f"{key} : 1 (shared)" for key in CHANCES
         ]
         events = {"ending": f"phase == {self.epoch} and i >= 0", "due": due}
-        group = network.group(size, "\n".join(model), threshold=spike, events=events)
+        group = network.group(size, "\n".join(model), threshold=spike, reset="", events=events)
         noting = [line for name in traces for line in self.spike_code(name)]
         network.every_step(
             group, "\n".join([*noting, "when += spiked * (phase - when)"]), "after_synapses", NOTE
