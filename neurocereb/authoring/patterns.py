@@ -97,8 +97,9 @@ class Probability(Pattern):
         # Drawing the gaps between synapses costs what the synapses do, not what the pairs do.
         batches, last = [], -1
         while p > 0 and last < total:
-            gaps = np.minimum(rng.geometric(p, int(p * (total - last)) + 100), total + 1)
-            places = last + np.cumsum(gaps)
+            # Unsigned, because NumPy 1.24 wraps a gap that is too long for 63 bits.
+            gaps = rng.geometric(p, int(p * (total - last)) + 100).astype(np.uint64)
+            places = last + np.cumsum(np.minimum(gaps, total + 1), dtype=np.int64)
             batches.append(places[places < total])
             last = int(places[-1])
         targets, sources = np.divmod(joined(batches, np.int64), source.size)

@@ -118,8 +118,8 @@ def _check_dimension(value: Any, unit: Unit, what: str) -> None:
             _check_dimension(item, unit, what)
     elif isinstance(value, brian2.Quantity) and not value.is_dimensionless:
         name, volts, seconds, metres = unit.value
-        expected = brian2.volt**volts * brian2.second**seconds * brian2.metre**metres
-        if not brian2.have_same_dimensions(value, expected):
+        expected = brian2.volt.dim**volts * brian2.second.dim**seconds * brian2.metre.dim**metres
+        if value.dim != expected:
             raise InputError(
                 f"{what} has the wrong dimension: it must be in {name}, "
                 f"not {brian2.get_unit(value.dim)!r}."
