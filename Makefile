@@ -22,7 +22,7 @@ PYTHONS ?= python3.10 python3.11 python3.12 python3.13
 test-installs: $(READY)
 	NEUROCEREB_PYTHONS="$(PYTHONS)" $(BIN)/pytest -m install -s
 
-# About 25 minutes, on an otherwise idle machine. Brian2 needs a C++ compiler for it.
+# About 30 minutes, on an otherwise idle machine. Brian2 needs a C++ compiler for it.
 benchmark: $(READY)
 	for part in engine scale closed_loop tasks; do $(BIN)/python -m benchmarks.$$part || exit; done
 
