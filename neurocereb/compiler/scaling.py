@@ -118,7 +118,8 @@ def _largest_scale(demand: Demand, load: Load) -> int:
 
 def _candidates(largest: int, learning: Sequence[Growth]) -> Array:
     """Scales in the top octave, largest first, among them those that make round numbers exact."""
-    round_numbers = [largest // n * n for n in (2 ** np.arange(17)[:, None] * [1, 5, 25, 125]).flat]
+    divisors = [2**power * fives for power in range(17) for fives in (1, 5, 25, 125)]
+    round_numbers: list[float | Array] = [largest // n * n for n in divisors]
     round_numbers += [
         MANTISSA_MAX * 2.0 ** (weight_exponent(g.top * largest) - 1) // g.top for g in learning
     ]

@@ -38,7 +38,7 @@ def save_spikes(path: PathLike, spikes: Mapping[str, Spikes], log: Mapping[str, 
             if own.values is not None:
                 arrays[f"spikes/{name}/values"] = own.values
         with scratch.open("wb") as file:
-            np.savez_compressed(file, version=RECORDING_VERSION, **arrays)  # type: ignore[arg-type]
+            np.savez_compressed(file, version=RECORDING_VERSION, **arrays)  # type: ignore[arg-type, unused-ignore]
 
 
 def load_spikes(path: PathLike, name: str, size: int, dt: float, graded: bool = False) -> Spikes:

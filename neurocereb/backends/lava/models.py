@@ -85,7 +85,7 @@ class _Watched:
 
     def __init__(self, port: Any, silent: Array) -> None:
         self.port, self.silent = port, silent
-        self.last = np.zeros(0)
+        self.last: Array = np.zeros(0)
 
     def recv(self) -> Array:
         self.last = self.port.recv()
