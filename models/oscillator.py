@@ -17,7 +17,7 @@ from neurocereb.experiments import Metric, Model, Outcome, Trial
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 
 LEG_PHASES = {
     "front left": 0,

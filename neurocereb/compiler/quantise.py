@@ -87,7 +87,15 @@ def quantise(
     mantissa, exponent, bias_loss = quantise_bias(name, cell, leak, vth, dt)
     v_init, v_unit = np.rint(start * threshold), span / threshold
     u_unit = v_unit * current_per_step_input(cell.tau_mem, cell.tau_syn, dt)
-    integers = (fade * DECAY_UNIT - 1, leak * DECAY_UNIT, vth, mantissa, exponent, 0, v_init)
+    integers: Sequence[Array | float] = (
+        fade * DECAY_UNIT - 1,
+        leak * DECAY_UNIT,
+        vth,
+        mantissa,
+        exponent,
+        0,
+        v_init,
+    )
     scale = Scale(
         *map(compact, (cell.v_reset, v_unit, u_unit, gain * vth, current_gain * threshold))
     )
