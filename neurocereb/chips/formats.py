@@ -11,8 +11,6 @@ BIAS_MAX = 4095 << 7
 MANTISSA_MAX = 255
 WEIGHT_EXP_MAX = 7
 ACCUMULATOR_RANGE = (-(2**15), 2**15 - 1)
-GRADED_RANGE = (-(2**23), 2**23 - 1)
-"""Graded cells sum and send 24 bits."""
 DELAY_MAX = 64
 """The longest latency of one synapse, in steps."""
 

@@ -60,13 +60,8 @@ class Loop:
         self.program = program = compile(circuit)
         interface = program.authored.interface
         period = program.dt * (interface.period if interface else 1)
-        self._lags = [
-            to_whole_steps(*each)
-            for each in (
-                (sensory_delay, period, "sensory_delay"),
-                (motor_delay, period, "motor_delay"),
-            )
-        ]
+        self._sensory_lag = to_whole_steps(sensory_delay, period, "sensory_delay")
+        self._motor_lag = to_whole_steps(motor_delay, period, "motor_delay")
         self.world: FunctionWorld | GymnasiumWorld
         if hasattr(world, "action_space"):
             self.world = GymnasiumWorld(world, program.authored.seed if seed is None else seed)
@@ -134,5 +129,5 @@ class Loop:
             self.controller.reset()
         resting = self.controller.resting_action
         self._observation, self._return, self._ended = self.world.start(resting), 0.0, False
-        self._senses = deque([self._sense(self._observation, 0.0)] * (self._lags[0] + 1))
-        self._actions = deque([resting] * self._lags[1])
+        self._senses = deque([self._sense(self._observation, 0.0)] * (self._sensory_lag + 1))
+        self._actions = deque([resting] * self._motor_lag)
