@@ -85,6 +85,14 @@ def stdp():
     return circuit
 
 
+def sparse_stdp():
+    circuit = nc.Circuit("layers")
+    fibres, cells = circuit.input("fibres", 1500), circuit.population("cells", 2500, CORTICAL)
+    rule = nc.STDP(a_plus=0.1, a_minus=0.11, w_max=31.875)
+    circuit.connect(fibres, cells, nc.Choice(range(5, 25)), nc.FixedIndegree(150), plasticity=rule)
+    return circuit
+
+
 def climbing_fibres():
     circuit = granular_layer(10_000)
     purkinje = circuit.population("purkinje", 32, nc.LoihiLIF(800, 200, 20_000))
@@ -119,6 +127,11 @@ TUNED = {
     "own weights and delays": Workload(own_weights_and_delays, 20_000, 300),
     "dense layers": Workload(dense_layers, 5000, 300),
     "STDP": Workload(stdp, 20_000, 200),
+    "recurrent STDP": Workload(
+        partial(balanced, 1000, plasticity=nc.STDP(a_plus=0.2, a_minus=0.21, w_max=31.875)),
+        20_000,
+        50,
+    ),
     "climbing fibres": Workload(climbing_fibres, 10_000, 100),
     "oscillator": Workload(oscillator, 50_000, 500),
 }
@@ -128,9 +141,5 @@ HELD_OUT = {
         partial(balanced, 12_000, 3, -18, None, 320), 3000, 100
     ),
     "chain of 12 layers": Workload(partial(chain, 12, 300), 20_000, 200),
-    "recurrent STDP": Workload(
-        partial(balanced, 1000, plasticity=nc.STDP(a_plus=0.2, a_minus=0.21, w_max=31.875)),
-        20_000,
-        50,
-    ),
+    "sparse STDP between layers": Workload(sparse_stdp, 10_000, 30, rate=10),
 }

@@ -105,6 +105,21 @@ def test_random_rules_on_native_and_lava(seed):
     assert_same(run(circuit, "native", 0.3), run(circuit, "lava", 0.3))
 
 
+@pytest.mark.parametrize("pattern", [None, nc.Probability(0.5)], ids=["dense", "sparse"])
+@pytest.mark.parametrize("weights", [range(200, 256), range(-255, 0), range(-256, 256, 2)])
+def test_sums_that_clip_and_turn_back_in_rules_that_native_tabulates(weights, pattern):
+    rule = nc.LoihiRule(
+        dw="3*2^-2*y0*x1 - 5*2^-3*y0*x2 + 2^-7*y0*x1*x2 - 7*2^-3*x0*y1 + 3*2^-2*x0*(y1+4)",
+        **{f"{trace}_impulse": 30 for trace in ("x1", "x2", "y1")},
+        **{"x1_tau": 10, "x2_tau": 25, "y1_tau": 15},
+    )
+    circuit = nc.Circuit()
+    pre, post = circuit.input("pre", 37), circuit.population("post", 35, CELL)
+    teacher = circuit.input("olive", 35)
+    circuit.connect(pre, post, nc.Choice(weights), pattern, plasticity=rule, teacher=teacher)
+    assert_same(run(circuit, "native", 0.2), run(circuit, "brian2", 0.2))
+
+
 @pytest.mark.parametrize("backend", ["native", "brian2"])
 def test_a_tag_below_the_floor_is_lifted_without_any_event(backend):
     rule = nc.LoihiRule(dw="2^-5*y0*t", dt="-7*2^5*x0")

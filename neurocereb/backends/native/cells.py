@@ -3,9 +3,9 @@
 from typing import Any
 
 from neurocereb.backends.native.lanes import (
-    ALL,
     LANES,
     any_set,
+    first_lanes,
     lane,
     larger,
     load,
@@ -58,7 +58,7 @@ def _decayed(value: Any, keep: Any) -> Any:
 @inlined
 def _real(piece: Any, cell: int) -> int:
     """The lanes that hold cells and not padding."""
-    return ALL >> max(0, cell + LANES - piece.count)
+    return first_lanes(piece.count - cell)
 
 
 @compiled

@@ -8,17 +8,20 @@ from typing import Any
 from neurocereb.backends.native.cells import mail_of, slot_of
 from neurocereb.backends.native.lanes import LANES, load, load_int16, store
 from neurocereb.backends.native.machine import (
+    QUEUE_BYTES,
     between,
     compiled,
+    copy_line,
     inlined,
     int16s,
     int32s,
     prefetch,
+    stack_queue,
     uint16s,
 )
 from neurocereb.backends.native.records import CACHE_LINE, DELAYED, DENSE, UNIFORM, WEIGHTED
 
-AHEAD = 6
+AHEAD = 16
 """Spikes. A row's place in memory is as good as random, so it is asked for this early."""
 
 
@@ -32,6 +35,8 @@ def deliver(route: Any, pieces: Any, step: int) -> None:
             continue
         if route.kind == DENSE:
             _dense(route, count, cells, target, sums)
+        elif route.kind == UNIFORM:
+            _uniform(route, count, cells, sums)
         elif route.index_bytes == 2:
             _sparse(route, uint16s(route.targets), count, cells, values, target, sums)
         else:
@@ -39,24 +44,43 @@ def deliver(route: Any, pieces: Any, step: int) -> None:
 
 
 @inlined
+def _uniform(route: Any, count: int, cells: Any, sums: int) -> None:
+    """Rows are queued in whole lines and added as one, since each row's end is a missed branch."""
+    starts, stride, targets = int32s(route.starts), route.stride, route.targets
+    queue, queued = stack_queue(), 0
+    for spike in range(count):
+        _look_ahead(route, cells, spike, count)
+        row = stride * cells[spike]
+        at, stop = targets + 2 * starts[row], targets + 2 * starts[row + 1]
+        while True:
+            copy_line(at, queue + queued)
+            queued += min(stop - at, CACHE_LINE)
+            if queued > QUEUE_BYTES - CACHE_LINE:
+                _add_queued(queue, queued, sums, route.weight)
+                queued = 0
+            at += CACHE_LINE
+            if at >= stop:
+                break
+    _add_queued(queue, queued, sums, route.weight)
+
+
+@inlined
+def _add_queued(queue: int, n_bytes: int, sums: int, weight: int) -> None:
+    for index in range(n_bytes >> 1):
+        int32s(sums)[uint16s(queue)[index]] += weight
+
+
+@inlined
 def _sparse(
     route: Any, targets: Any, count: int, cells: Any, values: Any, target: Any, due: int
 ) -> None:
-    starts, stride, weights, weight = (
-        int32s(route.starts),
-        route.stride,
-        int16s(route.weights),
-        route.weight,
-    )
+    starts, stride, weights = int32s(route.starts), route.stride, int16s(route.weights)
     kind, sums, size = route.kind, int32s(due), target.depth * target.width
     beyond = (target.ring - due) // 4 + size
     for spike in range(count):
         _look_ahead(route, cells, spike, count)
         row = between(starts, stride * cells[spike])
-        if kind == UNIFORM:
-            for synapse in row:
-                sums[targets[synapse]] += weight
-        elif kind == WEIGHTED:
+        if kind == WEIGHTED:
             for synapse in row:
                 sums[targets[synapse]] += weights[synapse]
         elif kind == DELAYED:

@@ -62,6 +62,14 @@ def emitted(returns: Any, *takes: Any) -> Callable[[Callable[..., Any]], Any]:
     return decorate
 
 
+@emitted(types.int64, types.int64)
+def first_lanes(builder: Any, count: Any) -> Any:
+    """A bit for each of the first `count` lanes, where `count` is at least 1."""
+    missing = builder.sub(I64(LANES), count)
+    partly = builder.icmp_signed(">", missing, I64(0))
+    return builder.select(partly, builder.lshr(I64(ALL), missing), I64(ALL))
+
+
 def _spread(builder: Any, value: Any) -> Any:
     empty = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
     first = builder.insert_element(empty, value, I32(0))

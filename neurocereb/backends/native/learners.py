@@ -78,7 +78,9 @@ class PlasticPart:
             "terms": memory.copy(self._terms()),
             "n_terms": sum(map(len, self.rule.terms.values())),
             "limits": memory.copy([part.ranges[key] for key in VARIABLES]),
-            "listed": memory.zeros(padded(n_sources)),
+            "table": memory.zeros(padded(max(n_sources, n_targets))),
+            "movers": memory.zeros(n_sources),
+            "irregular": memory.zeros(block.size),
             "results": memory.zeros(2 * len(VARIABLES) * LANES),
             "draws": self.draws,
             **self._reach(),
@@ -122,10 +124,9 @@ class PlasticPart:
     def _terms(self) -> list[int]:
         table = []
         for key, terms in self.rule.terms.items():
-            harmless = -127 if self.part.ranges[key][0] >= -255 else 0
             for place, term in enumerate(terms, 1):
                 table += [VARIABLES.index(key), EVENTS[term.event[0]], term.mantissa, term.shift]
-                table += [term.exponent + 7, place == len(terms), harmless, len(term.factors)]
+                table += [term.exponent + 7, place == len(terms), len(term.factors)]
                 for factor in term.factors:
                     table += [
                         *self._operand(factor),
@@ -146,7 +147,7 @@ class PlasticPart:
         kind = term_table.SOURCE_TRACE if side == "x" else term_table.TARGET_TRACE
         return kind, self._traces[side].index(name)
 
-    def _reach(self) -> dict[str, bool]:
+    def _reach(self) -> dict[str, int]:
         """Which synapses an epoch must visit. A u term is zero wherever one of its traces is."""
         terms = [term for own in self.rule.terms.values() for term in own]
         gates = [
@@ -164,14 +165,19 @@ class PlasticPart:
         return {
             "on_source": any(term.event == "x0" for term in terms),
             "on_teacher": any(term.event == "y0" for term in terms),
-            "filtered": self.rule.t_epoch == 1
-            and all(
-                f.name in self._traces["x"]
-                for term in terms
-                if term.event == "y0"
-                for f in term.factors
-            ),
+            "tabled_sources": self._tabled("x0", far="y"),
+            "tabled_teachers": self._tabled("y0", far="x"),
             "clock_everywhere": "all" in gates,
             "clock_sources": "x" in gates,
             "clock_targets": "y" in gates,
         }
+
+    def _tabled(self, event: str, far: str) -> int:
+        """How many terms the event has, if they change only w and read only the far traces."""
+        found = [
+            key == "w" and all(factor.name in self._traces[far] for factor in term.factors)
+            for key, terms in self.rule.terms.items()
+            for term in terms
+            if term.event == event
+        ]
+        return len(found) if all(found) and self.rule.t_epoch == 1 else 0

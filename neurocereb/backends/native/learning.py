@@ -65,18 +65,15 @@ def _transmit(learner: Any, x: Any, pieces: Any, step: int) -> None:
 
 @inlined
 def _add_row(learner: Any, source: int, sums: int) -> None:
-    starts, targets, shift = (
-        int32s(learner.starts),
-        int32s(learner.targets),
-        max(learner.weight_exp, 0),
-    )
+    starts, targets = int32s(learner.starts), int32s(learner.targets)
+    weights, shift = learner.variables, max(learner.weight_exp, 0)
     synapse, stop = starts[source] + 0, starts[source + 1]
     while synapse + LANES <= stop and targets[synapse + LANES - 1] == targets[synapse] + LANES - 1:
-        weights = load(learner.variables, synapse) << shift
-        store(sums, targets[synapse], load(sums, targets[synapse]) + weights)
+        first = targets[synapse]
+        store(sums, first, load(sums, first) + (load(weights, synapse) << shift))
         synapse += LANES
     for rest in range(synapse, stop):
-        int32s(sums)[targets[rest]] += int32s(learner.variables)[rest] << shift
+        int32s(sums)[targets[rest]] += int32s(weights)[rest] << shift
 
 
 @inlined

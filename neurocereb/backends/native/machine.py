@@ -13,6 +13,9 @@ from numba import njit, types
 from numba.core import cgutils
 
 from neurocereb.backends.native.lanes import I32, I64, emitted
+from neurocereb.backends.native.records import CACHE_LINE
+
+QUEUE_BYTES = 2048
 
 inlined = njit(
     forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
@@ -52,6 +55,19 @@ def lowest_bit(builder: Any, bits: Any) -> Any:
 @emitted(types.int64, types.int64)
 def count_bits(builder: Any, bits: Any) -> Any:
     return builder.ctpop(bits)
+
+
+@emitted(types.int64)
+def stack_queue(builder: Any) -> Any:
+    """The address of QUEUE_BYTES on the calling function's stack."""
+    return builder.ptrtoint(cgutils.alloca_once(builder, I64, QUEUE_BYTES // 8), I64)
+
+
+@emitted(types.none, types.int64, types.int64)
+def copy_line(builder: Any, source: Any, destination: Any) -> None:
+    line = ir.VectorType(ir.IntType(8), CACHE_LINE).as_pointer()
+    values = builder.load(builder.inttoptr(source, line), align=1)
+    builder.store(values, builder.inttoptr(destination, line), align=1)
 
 
 @emitted(types.none, types.int64)

@@ -48,7 +48,7 @@ LEARNER = _table(
     "target learning transmitting weight_exp bounds partial n_sources n_targets",
     "starts sources targets variables n_padded target_starts by_target target_sources",
     "modulator modulator_stop epoch decimation terms n_terms limits draws draws_start",
-    "results listed filtered sunk",
+    "results sunk table movers irregular n_irregular tabled_sources tabled_teachers",
     "row_length clock_everywhere clock_sources clock_targets on_source on_teacher",
 )
 

@@ -81,7 +81,8 @@ class Routes:
         targets = block.targets[order] % size
         if block.delays.ndim:
             targets += ((block.delays[order] - shortest) * target.rings[0][0].size).astype(np.int32)
-        if graded or block.delays.ndim or block.weights.ndim:
+        narrow = targets.max() < 2**16
+        if graded or block.delays.ndim or block.weights.ndim or not narrow:
             row["kind"] = (
                 records.VALUED
                 if graded
@@ -92,10 +93,8 @@ class Routes:
             row["weights"] = memory.copy(spread(pick(block.weights, order), block.size), np.int16)
         else:
             row |= {"kind": records.UNIFORM, "weight": int(block.weights)}
-        starts, targets = (
-            memory.copy(starts),
-            memory.copy(targets, np.uint16 if targets.max() < 2**16 else np.int32),
-        )
+        starts = memory.copy(starts)
+        targets = memory.copy(targets, np.uint16 if narrow else np.int32)
         row |= {"stride": count, "targets": targets, "index_bytes": targets.itemsize}
         return [row | {"target": at, "starts": starts[n:]} for n, at in enumerate(target.pieces)]
 

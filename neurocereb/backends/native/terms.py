@@ -21,12 +21,12 @@ from neurocereb.backends.native.lanes import (
     store,
     where,
 )
-from neurocereb.backends.native.machine import compiled, inlined, int32s, lowest_bit
+from neurocereb.backends.native.machine import inlined, int32s, lowest_bit
 from neurocereb.backends.native.records import ON_CLOCK, ON_SOURCE, ON_TEACHER
 from neurocereb.backends.native.traces import row_of
 
 # A term in the table, which its factors follow.
-VARIABLE, EVENT, MANTISSA, SHIFT, EXPONENT, LAST, HARMLESS, N_FACTORS, TERM_SIZE = range(9)
+VARIABLE, EVENT, MANTISSA, SHIFT, EXPONENT, LAST, N_FACTORS, TERM_SIZE = range(8)
 KIND, INDEX, OFFSET, SIGN_ONLY, LIMIT, FACTOR_SIZE = range(6)
 SYNAPSE, SOURCE_SPIKE, TEACHER_SPIKE, SOURCE_TRACE, TARGET_TRACE, NOTHING = range(6)
 SUM_MIN, SUM_MAX = -32769, 32767
@@ -86,55 +86,33 @@ def apply_rule(
                 operand = _operand(
                     learner, x, y, factor, synapses, sources, targets, x_when, y_when, when
                 )
-                product = product * _limited(operand + factor[OFFSET], factor)
+                product = product * limited(operand, factor)
             if not touched:
                 old = fetch(_variable(learner, variable), synapses)
                 store(learner.results, 2 * LANES * variable, old)
                 total, touched = old << 7, True
-            change = _clipped((product >> fields[SHIFT]) << fields[EXPONENT], SUM_MIN, SUM_MAX)
-            total = _clipped(total + change, SUM_MIN, SUM_MAX)
+            total = clipped(total + change_of(product, fields), SUM_MIN, SUM_MAX)
         if fields[LAST] and touched:
             limits = int32s(learner.limits + 8 * variable)
-            rounded = _clipped((total + (127 - chance)) >> 7, limits[0], limits[1])
+            rounded = clipped((total + (127 - chance)) >> 7, limits[0], limits[1])
             store(learner.results, 2 * LANES * variable + LANES, rounded)
             if variable == TAG_T and (rounded << 7 < SUM_MIN) & wanted:
                 learner.sunk |= 2
             pending, touched = pending | 1 << variable, False
-        term += 4 * (TERM_SIZE + FACTOR_SIZE * fields[N_FACTORS])
+        term = next_term(term)
     while pending:
         _write_back(learner, lowest_bit(pending), synapses, wanted)
         pending &= pending - 1
 
 
-@compiled
-def list_movers(learner: Any, x: Any, chance: int) -> int:
-    """List the sources whose synapses a teacher's spike can change in this step.
+@inlined
+def change_of(product: Any, fields: Any) -> Any:
+    return clipped((product >> fields[SHIFT]) << fields[EXPONENT], SUM_MIN, SUM_MAX)
 
-    This is for rules whose teacher terms read only the source's traces. Most of what they add is
-    then rounded away, for all targets alike, and those synapses need not be fetched.
-    """
-    listed, count = int32s(learner.listed), 0
-    for cell in range(0, x.width, LANES):
-        term, total, moves = learner.terms, spread(0), 0
-        for _ in range(learner.n_terms):
-            fields = int32s(term)
-            if fields[EVENT] == ON_TEACHER:
-                product = spread(fields[MANTISSA])
-                for index in range(fields[N_FACTORS]):
-                    factor = int32s(term + 4 * (TERM_SIZE + FACTOR_SIZE * index))
-                    trace = load(row_of(x, factor[INDEX], 0, 1), cell)
-                    product = product * _limited(trace + factor[OFFSET], factor)
-                total = total + ((product >> fields[SHIFT]) << fields[EXPONENT])
-                moves |= (total > 127) | (total < fields[HARMLESS])  # The sum might be clipped.
-            if fields[LAST]:
-                moves, total = moves | ((total + (127 - chance)) >> 7 != 0), spread(0)
-            term += 4 * (TERM_SIZE + FACTOR_SIZE * fields[N_FACTORS])
-        moves &= ALL >> max(0, cell + LANES - learner.n_sources)
-        while moves:
-            listed[count] = cell + lowest_bit(moves)
-            moves &= moves - 1
-            count += 1
-    return count
+
+@inlined
+def next_term(term: int) -> int:
+    return term + 4 * (TERM_SIZE + FACTOR_SIZE * int32s(term)[N_FACTORS])
 
 
 @inlined
@@ -183,10 +161,11 @@ def _operand(
 
 
 @inlined
-def _limited(value: Any, factor: Any) -> Any:
+def limited(operand: Any, factor: Any) -> Any:
+    value = operand + factor[OFFSET]
     if factor[SIGN_ONLY]:
-        return _clipped(value, -1, 1)
-    return _clipped(value, -factor[LIMIT], factor[LIMIT] - 1)
+        return clipped(value, -1, 1)
+    return clipped(value, -factor[LIMIT], factor[LIMIT] - 1)
 
 
 @inlined
@@ -195,5 +174,5 @@ def _variable(learner: Any, index: int) -> int:
 
 
 @inlined
-def _clipped(values: Any, low: int, high: int) -> Any:
+def clipped(values: Any, low: int, high: int) -> Any:
     return smaller(larger(values, low), high)

@@ -2,35 +2,92 @@
 
 from typing import Any
 
-from neurocereb.backends.native.lanes import ALL, LANES, counting_from, gather, lane, load, spread
+from neurocereb.backends.native.lanes import (
+    ALL,
+    LANES,
+    counting_from,
+    first_lanes,
+    gather,
+    lane,
+    load,
+    spread,
+)
 from neurocereb.backends.native.machine import bytes_at, compiled, inlined, int32s
-from neurocereb.backends.native.terms import apply_rule, fetch, list_movers
+from neurocereb.backends.native.records import ON_SOURCE, ON_TEACHER
+from neurocereb.backends.native.tables import (
+    IRREGULAR,
+    change_column,
+    change_full_column,
+    change_row,
+    list_movers,
+    mark_spiked,
+    tabulate,
+)
+from neurocereb.backends.native.terms import apply_rule, fetch
 
 
 @inlined
 def learn(learner: Any, x: Any, y: Any, clock: bool, chance: int) -> None:
     """Visit the due sources' synapses, and then those of the due targets that are left."""
     learner.sunk >>= 1
+    starts = int32s(learner.starts)
     if learner.sunk or (clock and learner.clock_everywhere):
-        _visit_range(learner, x, y, 0, int32s(learner.starts)[learner.n_sources], clock, chance)
+        _visit_range(learner, x, y, 0, starts[learner.n_sources], clock, chance)
         return
     by_source, by_target = clock and learner.clock_sources, clock and learner.clock_targets
-    starts = int32s(learner.starts)
-    for index in range(learner.n_sources if by_source else x.n_spiked * learner.on_source):
-        source = index if by_source else int32s(x.spiked)[index]
-        if not by_source or bytes_at(x.live)[source // LANES]:
-            _visit_range(learner, x, y, starts[source], starts[source + 1], clock, chance)
-    due = learner.n_targets if by_target else y.n_spiked * learner.on_teacher
-    listed = list_movers(learner, x, chance) if due and learner.filtered and not by_target else -1
-    for index in range(due):
-        target = index if by_target else int32s(y.spiked)[index]
-        if not by_target or bytes_at(y.live)[target // LANES]:
-            _visit_target(learner, x, y, target, listed, clock, chance)
+    spikes_only = not (by_source or by_target)
+    if spikes_only and learner.tabled_sources:
+        _look_up_sources(learner, x, y, chance)
+    else:
+        for index in range(learner.n_sources if by_source else x.n_spiked * learner.on_source):
+            source = index if by_source else int32s(x.spiked)[index]
+            if not by_source or bytes_at(x.live)[source // LANES]:
+                _visit_range(learner, x, y, starts[source], starts[source + 1], clock, chance)
+    if spikes_only and learner.tabled_teachers:
+        _look_up_targets(learner, x, y, chance)
+    else:
+        for index in range(learner.n_targets if by_target else y.n_spiked * learner.on_teacher):
+            target = index if by_target else int32s(y.spiked)[index]
+            if not by_target or bytes_at(y.live)[target // LANES]:
+                _visit_target(learner, x, y, target, clock, chance)
+    if learner.n_irregular:
+        _visit_irregular(learner, x, y, chance)
 
 
-@inlined
-def _first(count: int) -> int:
-    return ALL >> max(0, LANES - count)
+@compiled
+def _look_up_sources(learner: Any, x: Any, y: Any, chance: int) -> None:
+    if not x.n_spiked:
+        return
+    tabulate(learner, ON_SOURCE, learner.tabled_sources, y, chance)
+    if learner.on_teacher:  # Where both ends fired, the two changes are rounded as one.
+        mark_spiked(learner, y, IRREGULAR)
+    for index in range(x.n_spiked):
+        change_row(learner, int32s(x.spiked)[index])
+
+
+@compiled
+def _look_up_targets(learner: Any, x: Any, y: Any, chance: int) -> None:
+    if not y.n_spiked:
+        return
+    tabulate(learner, ON_TEACHER, learner.tabled_teachers, x, chance)
+    if learner.on_source:  # Those have been visited.
+        mark_spiked(learner, x, 0)
+    n_movers = list_movers(learner) if learner.row_length else 0
+    for index in range(y.n_spiked):
+        if learner.row_length:
+            change_full_column(learner, int32s(y.spiked)[index], n_movers)
+        else:
+            change_column(learner, int32s(y.spiked)[index])
+
+
+@compiled
+def _visit_irregular(learner: Any, x: Any, y: Any, chance: int) -> None:
+    count, learner.n_irregular = learner.n_irregular, 0
+    for first in range(0, count, LANES):
+        synapses = load(learner.irregular, first)
+        sources, targets = gather(learner.sources, synapses), gather(learner.targets, synapses)
+        wanted = first_lanes(count - first)
+        apply_rule(learner, x, y, synapses, sources, targets, wanted, False, chance)
 
 
 @compiled
@@ -39,40 +96,16 @@ def _visit_range(
 ) -> None:
     for first in range(start, stop, LANES):
         sources, targets = load(learner.sources, first), load(learner.targets, first)
-        apply_rule(
-            learner,
-            x,
-            y,
-            counting_from(first),
-            sources,
-            targets,
-            _first(stop - first),
-            clock,
-            chance,
-        )
+        wanted = first_lanes(stop - first)
+        apply_rule(learner, x, y, counting_from(first), sources, targets, wanted, clock, chance)
 
 
 @compiled
-def _visit_target(
-    learner: Any, x: Any, y: Any, target: int, listed: int, clock: bool, chance: int
-) -> None:
+def _visit_target(learner: Any, x: Any, y: Any, target: int, clock: bool, chance: int) -> None:
     start, stop = int32s(learner.target_starts)[target], int32s(learner.target_starts)[target + 1]
-    # A target with a synapse from every source finds the nth at its nth place.
-    from_list = listed >= 0 and stop - start == learner.n_sources
-    count = listed if from_list else stop - start
-    for first in range(0, count, LANES):
-        if from_list:
-            sources = load(learner.listed, first)
-            if learner.row_length:  # Every source has the same targets.
-                synapses = sources * learner.row_length + int32s(learner.by_target)[start]
-            else:
-                synapses = gather(learner.by_target + 4 * start, sources)
-        else:
-            sources, synapses = (
-                load(learner.target_sources, start + first),
-                load(learner.by_target, start + first),
-            )
-        wanted = _first(count - first) & _not_visited(learner, x, sources, clock)
+    for first in range(start, stop, LANES):
+        sources, synapses = load(learner.target_sources, first), load(learner.by_target, first)
+        wanted = first_lanes(stop - first) & _not_visited(learner, x, sources, clock)
         apply_rule(learner, x, y, synapses, sources, spread(target), wanted, clock, chance)
 
 
