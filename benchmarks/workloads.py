@@ -86,10 +86,10 @@ def stdp():
 
 
 def sparse_stdp():
-    circuit = nc.Circuit("layers")
-    fibres, cells = circuit.input("fibres", 1500), circuit.population("cells", 2500, CORTICAL)
+    circuit = balanced(1500)
+    layer = circuit.population("layer", 2500, nc.LoihiLIF(700, 200, 2500))
     rule = nc.STDP(a_plus=0.1, a_minus=0.11, w_max=31.875)
-    circuit.connect(fibres, cells, nc.Choice(range(5, 25)), nc.FixedIndegree(150), plasticity=rule)
+    circuit.connect("cells", layer, nc.Choice(range(5, 25)), nc.FixedIndegree(150), plasticity=rule)
     return circuit
 
 
@@ -141,5 +141,5 @@ HELD_OUT = {
         partial(balanced, 12_000, 3, -18, None, 320), 3000, 100
     ),
     "chain of 12 layers": Workload(partial(chain, 12, 300), 20_000, 200),
-    "sparse STDP between layers": Workload(sparse_stdp, 10_000, 30, rate=10),
+    "sparse STDP between layers": Workload(sparse_stdp, 10_000, 30),
 }

@@ -111,7 +111,9 @@ def test_sums_that_clip_and_turn_back_in_rules_that_native_tabulates(weights, pa
     rule = nc.LoihiRule(
         dw="3*2^-2*y0*x1 - 5*2^-3*y0*x2 + 2^-7*y0*x1*x2 - 7*2^-3*x0*y1 + 3*2^-2*x0*(y1+4)",
         **{f"{trace}_impulse": 30 for trace in ("x1", "x2", "y1")},
-        **{"x1_tau": 10, "x2_tau": 25, "y1_tau": 15},
+        x1_tau=10,
+        x2_tau=25,
+        y1_tau=15,
     )
     circuit = nc.Circuit()
     pre, post = circuit.input("pre", 37), circuit.population("post", 35, CELL)
