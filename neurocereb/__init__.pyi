@@ -18,12 +18,14 @@ from .authoring.loihi_rule import LoihiRule as LoihiRule
 from .authoring.patterns import AllToAll as AllToAll
 from .authoring.patterns import Explicit as Explicit
 from .authoring.patterns import FixedIndegree as FixedIndegree
+from .authoring.patterns import Nearby as Nearby
 from .authoring.patterns import OneToOne as OneToOne
 from .authoring.patterns import Probability as Probability
 from .authoring.patterns import WithinDistance as WithinDistance
 from .authoring.randomness import Choice as Choice
 from .authoring.randomness import LogNormal as LogNormal
 from .authoring.randomness import Normal as Normal
+from .authoring.randomness import Staggered as Staggered
 from .authoring.randomness import Uniform as Uniform
 from .authoring.rules import STDP as STDP
 from .authoring.rules import Albus as Albus

@@ -83,8 +83,8 @@ class Interface:
 class Encoder:
     """Takes one value for each entry of `low` and `high`, and shares the fibres among them.
 
-    A value outside its range counts as the nearer end. `channels` says which entries of the
-    observation these are; by default they follow those of the encoders before.
+    A value outside its range counts as the nearer end, and a range may run downwards. `channels`
+    says which entries of the observation these are; by default they follow those before.
     """
 
     input: Any
@@ -99,7 +99,7 @@ class Encoder:
         low, high = (to_si(each, Unit.NONE, f"{what}: range") for each in (self.low, self.high))
         count = max(low.size, high.size, np.size(self.channels), 1)
         low, high = (spread(per_cell(each, count, f"{what}: range"), count) for each in (low, high))
-        require(high > low, high, f"{what}: high", "must be above low")
+        require(high != low, high, f"{what}: high", "must differ from low")
         given = range(first, first + count) if self.channels is None else np.ravel(self.channels)
         channels = np.array([to_count(each, f"{what}: a channel") for each in given])
         if len(channels) != count:

@@ -86,6 +86,33 @@ class FixedIndegree(Pattern):
 
 
 @dataclass(frozen=True)
+class Nearby(Pattern):
+    """Each target has `count` different sources, at random from the `among` that are nearest.
+
+    Both groups lie evenly along one line, in the order of their cells. Given a list of counts,
+    each target takes one of them.
+    """
+
+    count: Any
+    among: int
+
+    def pairs(self, source: Slice, target: Slice, rng: np.random.Generator, what: str) -> Pairs:
+        among = min(to_count(self.among, f"{what}: among", least=1), source.size)
+        counts = [to_count(each, f"{what}: the in-degree") for each in np.ravel(self.count)]
+        if not counts or max(counts) > among:
+            raise InputError(f"{what}: needs an in-degree, of at most the {among} nearby sources.")
+        _check_count(max(counts) * target.size, what)
+        middles = (np.arange(target.size) + 0.5) * source.size / target.size
+        firsts = np.rint(middles - among / 2).clip(0, source.size - among).astype(np.int32)
+        chosen, targets, sources = rng.integers(len(counts), size=target.size), [], []
+        for index, count in enumerate(counts):
+            own = np.flatnonzero(chosen == index)
+            targets.append(own.repeat(count))
+            sources.append((firsts[own, None] + _subsets(rng, len(own), count, among)).ravel())
+        return joined(targets, np.int32), joined(sources, np.int32)
+
+
+@dataclass(frozen=True)
 class Probability(Pattern):
     """Each pair connects with probability `p`."""
 

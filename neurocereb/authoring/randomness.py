@@ -11,6 +11,8 @@ from neurocereb.arrays import Array
 from neurocereb.authoring.units import Unit, require, to_positive, to_scalar, to_si
 from neurocereb.errors import InputError
 
+GOLDEN = (5**0.5 - 1) / 2
+
 
 def stream(seed: int, name: str) -> np.random.Generator:
     """The generator for one named thing, so that adding another changes nothing in this one."""
@@ -34,6 +36,18 @@ class Uniform(Distribution):
 
     def draw(self, rng: np.random.Generator, count: int, unit: Unit, what: str) -> Array:
         return rng.uniform(*_bounds(self.low, self.high, unit, what), count)
+
+
+@dataclass(frozen=True)
+class Staggered(Distribution):
+    """Values that cover the range evenly in any run of them, and do not depend on the seed."""
+
+    low: float
+    high: float
+
+    def draw(self, rng: np.random.Generator, count: int, unit: Unit, what: str) -> Array:
+        low, high = _bounds(self.low, self.high, unit, what)
+        return low + (high - low) * ((0.5 + np.arange(count) * GOLDEN) % 1)
 
 
 @dataclass(frozen=True)

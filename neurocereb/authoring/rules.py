@@ -60,6 +60,11 @@ class Rule(ABC):
             raise InputError(f"{name}: Dopamine needs a modulator=, and no other rule takes one.")
         return _checked(self, name, unit)
 
+    def scaled(self: SomeRule, factor: float) -> SomeRule:
+        """The same rule for weights that are `factor` times as large."""
+        amounts = (each.name for each in fields(self) if each.metadata["unit"] == "weight")
+        return replace(self, **{key: factor * getattr(self, key) for key in amounts})
+
     def _traced(self, changes: list[Change], **taus: float) -> Dynamics:
         # One spike, on top of a Poisson train's mean trace and a standard deviation of it.
         means = {key: self.max_rate * tau for key, tau in taus.items()}
@@ -117,6 +122,11 @@ class _ClimbingFibre(Rule):
     peak: float = _parameter("SECOND", 0.1, zero=True)
     tau: float = _parameter("SECOND", 20e-3)
 
+    @property
+    def _area(self) -> float:
+        """The integral of e(s), in seconds."""
+        return 2 * self.peak / np.log(2) if self.peak else self.tau
+
     def _on_teacher(self, amount: float, *others: Change) -> Dynamics:
         if not self.peak:
             return self._traced([Change("w", "y0", amount, ("x1",)), *others], x1=self.tau)
@@ -127,10 +137,22 @@ class _ClimbingFibre(Rule):
 
 @dataclass(frozen=True, kw_only=True)
 class Marr(_ClimbingFibre):
-    """Each teacher spike strengthens the weight by `rate` times its eligibility."""
+    """Each teacher spike strengthens the weight by `rate` times its eligibility.
+
+    With a `baseline`, source spikes weaken it, enough to balance a teacher of so many hertz.
+    With a `source_baseline`, teacher spikes do, enough to balance a source of so many hertz.
+    """
+
+    baseline: float = _parameter("HERTZ", 0.0, zero=True)
+    source_baseline: float = _parameter("HERTZ", 0.0, zero=True)
 
     def dynamics(self) -> Dynamics:
-        return self._on_teacher(self.rate)
+        loss = -self.rate * self._area
+        return self._on_teacher(
+            self.rate,
+            Change("w", "x0", loss * self.baseline),
+            Change("w", "y0", loss * self.source_baseline),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,8 +173,8 @@ class Ito(_ClimbingFibre):
     baseline: float = _parameter("HERTZ", 1.0)
 
     def dynamics(self) -> Dynamics:
-        area = 2 * self.peak / np.log(2) if self.peak else self.tau
-        return self._on_teacher(-self.rate, Change("w", "x0", self.rate * self.baseline * area))
+        gain = self.rate * self.baseline * self._area
+        return self._on_teacher(-self.rate, Change("w", "x0", gain))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -196,6 +218,9 @@ class FastSlow:
     @property
     def max_rate(self) -> float:
         return self.rule.max_rate
+
+    def scaled(self, factor: float) -> "FastSlow":
+        return replace(self, rule=self.rule.scaled(factor))
 
     def dynamics(self) -> Dynamics:
         pulls = [

@@ -96,7 +96,7 @@ def per_cell(values: Array, size: int, what: str) -> Array:
 
 def require(holds: Any, values: Any, what: str, rule: str) -> None:
     """Raise an error that names the first of `values` for which `holds` is false."""
-    if not np.all(holds):
+    if not np.asarray(holds).all():
         raise InputError(f"{first_offender(holds, values, what)} {rule}.")
 
 

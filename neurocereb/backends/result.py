@@ -1,12 +1,16 @@
 """What one run gives back."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeVar
 
+import numpy as np
+
 from neurocereb.arrays import Array
-from neurocereb.authoring.spikes import Spikes
+from neurocereb.authoring.spikes import Events, Spikes
 from neurocereb.compiler.adjust import as_authored
 from neurocereb.compiler.program import Program
 from neurocereb.errors import InputError
@@ -90,6 +94,31 @@ class Result:
     def tags(self) -> Mapping[str, Mapping[str, Any]]:
         """The same for the tags "d" and "t", where the rule uses them."""
         return self.synapses.tags if self.synapses else {}
+
+    @classmethod
+    def join(cls, parts: Sequence["Result"]) -> "Result":
+        """Consecutive runs of one Simulator as one."""
+        first, n_steps = parts[0], sum(each.n_steps for each in parts)
+        if any(one.start + one.n_steps != other.start for one, other in pairwise(parts)):
+            raise InputError("Only Results that follow one another without a gap can be joined.")
+
+        def spikes(groups: Sequence[Mapping[str, Spikes]]) -> Recorded[Spikes]:
+            found = Recorded[Spikes]()
+            for name, own in groups[0].items():
+                events = Events.join([each[name].events for each in groups])
+                found[name] = Spikes.trusted(events, own.size, n_steps, first.dt, first.start)
+            return found
+
+        state = {key: np.concatenate([each.state[key] for each in parts]) for key in first.state}
+        return replace(
+            parts[-1],
+            start=first.start,
+            n_steps=n_steps,
+            spikes=spikes([each.spikes for each in parts]),
+            state=Recorded(state),
+            inputs=spikes([each.inputs for each in parts]),
+            overflows=dict(sum((Counter(each.overflows) for each in parts), Counter[str]())),
+        )
 
     @property
     def duration(self) -> float:

@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from rich.text import Text
@@ -16,6 +17,7 @@ from neurocereb.errors import FileError, InputError
 from neurocereb.experiments.model import Model, Outcome, Trial
 from neurocereb.interchange.spike_files import check_spike_path, save_spikes
 from neurocereb.reporting import tables
+from neurocereb.verification.verdict import summary
 from neurocereb.verification.verify import verify as verify_circuit
 
 STREAM_SUFFIX = ".h5"
@@ -34,8 +36,7 @@ class Request:
     def resolve(self) -> Model | Trial:
         return targets.resolve(self.target, _pairs(self.settings, "--set"), self.seed)
 
-    def complete(self, found: Model | Trial, out: Terminal, full: bool = False) -> Trial:
-        trial = found.trial(full) if isinstance(found, Model) else found
+    def complete(self, trial: Trial, out: Terminal) -> Trial:
         trial = replace(trial, circuit=compile(trial.circuit))
         return complete(trial, self.duration, _pairs(self.inputs, "--input"), out.say)
 
@@ -117,19 +118,24 @@ def verify(out: Terminal, request: Request, backends: list[str] | None, full: bo
         [check_name(name) for each in backends for name in each.split(",")] if backends else None
     )
     found = request.resolve()
-    trial = request.complete(found, out, full)
-    verdict = verify_circuit(
-        trial.replay or trial.circuit,
-        trial.duration,
-        None if trial.replay else trial.inputs,
-        names,
-        None if trial.replay else request.seed,
-        must_learn=isinstance(found, Model),
-        decode=trial.decode,
-        progress=out.progress,
-    )
-    status = BACKEND_FAILED if verdict.failures else HOLDS if verdict else DOES_NOT_HOLD
-    out.finish(verdict.to_dict(), tables.verdict_report(verdict), status)
+    verdicts = []
+    for each in found.trials(full) if isinstance(found, Model) else [found]:
+        trial = request.complete(each, out)
+        verdicts.append(
+            verify_circuit(
+                trial.replay or trial.circuit,
+                trial.duration,
+                None if trial.replay else trial.inputs,
+                names,
+                None if trial.replay else request.seed,
+                must_learn=isinstance(found, Model) and not trial.control,
+                decode=trial.decode,
+                progress=out.progress,
+            )
+        )
+    failed = any(each.failures for each in verdicts)
+    status = BACKEND_FAILED if failed else HOLDS if all(verdicts) else DOES_NOT_HOLD
+    out.finish(summary(verdicts), chain(*map(tables.verdict_report, verdicts)), status)
 
 
 def export(out: Terminal, request: Request, output: Path) -> None:

@@ -1,5 +1,21 @@
 """Models: a circuit, a protocol, and the marks that it must reach."""
 
+from neurocereb.arrays import Array
+from neurocereb.experiments.bench import Bench
+from neurocereb.experiments.experiment import Experiment, Log, Session, Trials
+from neurocereb.experiments.extras import optional
 from neurocereb.experiments.model import Metric, Model, Outcome, Trial
 
-__all__ = ["Metric", "Model", "Outcome", "Trial"]
+__all__ = [
+    "Array",
+    "Bench",
+    "Experiment",
+    "Log",
+    "Metric",
+    "Model",
+    "Outcome",
+    "Session",
+    "Trial",
+    "Trials",
+    "optional",
+]

@@ -1,7 +1,7 @@
 """The form that every model has, ours and users' alike."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -23,6 +23,7 @@ class Trial:
     """A circuit with a stimulus and a duration, and perhaps a way to read what it computed.
 
     A `replay` of a closed loop or an experiment takes the place of the stimulus in `verify`.
+    A model's weights must move there, unless the trial is a `control`.
     """
 
     circuit: Circuit | Program
@@ -30,6 +31,7 @@ class Trial:
     inputs: Mapping[str, Any] = field(default_factory=dict)
     decode: Decoder | None = None
     replay: Replay | Loop | None = None
+    control: bool = False
 
     def simulate(
         self, backend: str = "native", progress: Progress | None = None, seed: int | None = None
@@ -75,7 +77,11 @@ class Model(ABC):
 
     @abstractmethod
     def trial(self, full: bool = False) -> Trial:
-        """What `verify` and `export` take: the whole circuit, for a short time unless `full`."""
+        """What `export` takes: the whole circuit, for a short time unless `full`."""
+
+    def trials(self, full: bool = False) -> Iterator[Trial]:
+        """One for each circuit, where a model has several. `verify` takes them all."""
+        yield self.trial(full)
 
     @abstractmethod
     def run(self, backend: str = "native", progress: Progress | None = None) -> Outcome:

@@ -8,6 +8,7 @@ from numba import njit
 
 from neurocereb.arrays import Array, joined, spread
 from neurocereb.authoring.interface import LATENCY, TUNED, Interface
+from neurocereb.authoring.randomness import GOLDEN
 from neurocereb.authoring.spikes import Events
 from neurocereb.backends.protocol import fibre_spans
 from neurocereb.compiler.program import Program
@@ -15,7 +16,6 @@ from neurocereb.compiler.program import Program
 FIBRE, KIND, CHANNEL, LOW, SPAN, PREFERRED, WIDTH, GAIN, PHASE, PACE = range(10)
 SUM, LEVEL, KEEP, OFFSET = range(4)
 FIRST_POOL, CONTESTANTS, LOWEST, HIGHEST, WINNER = range(5)
-GOLDEN = (5**0.5 - 1) / 2
 
 
 @njit(cache=True, boundscheck=True)

@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from neurocereb.authoring.stimuli import Stimulus
 from neurocereb.authoring.units import MAX_STEPS
 from neurocereb.backends.protocol import Recording
 from neurocereb.backends.recorder import merged_inputs
-from neurocereb.backends.result import describe_overflows
+from neurocereb.backends.result import Result, describe_overflows
 from neurocereb.backends.simulator import OverflowWarning, Simulator
 from neurocereb.compiler.pipeline import compile
 from neurocereb.compiler.program import Program
@@ -32,7 +33,7 @@ class Controller:
 
     `inputs` drives whatever no encoder does. With `realtime`, `step` waits for its period to end
     on the wall clock, and `missed_deadlines` counts the periods that had ended already.
-    `simulator` is there for interventions.
+    `simulator` is there for interventions. What `record` names is kept until `result` is called.
     """
 
     def __init__(
@@ -67,11 +68,12 @@ class Controller:
         feed = Feed(program.authored, inputs, range(MAX_STEPS), seed, supplied=encoded)
         self._feed = feed if inputs else None
         self._drawn, self._ahead = range(0), (Events(np.empty(0), np.empty(0)), NO_CURRENTS)
-        record = [record] if isinstance(record, str) else record
+        record = [record] if isinstance(record, str) else list(record)
         self.simulator = Simulator(
             program, backend, [*record, *self._decoders.populations], seed, keep_replay=keep_replay
         )
-        self.last: Recording | None = None
+        self._recorded: list[Recording] | None = [] if record else None
+        self._recorded_from = 0
 
     @property
     def resting_action(self) -> Array:
@@ -96,13 +98,25 @@ class Controller:
             raise InputError(f"The observation {senses} is not all numbers.")
         if self._feed:
             spikes, currents = self._with_other_inputs(self._feed, spikes)
-        self.last = raw = simulator.advance(self._steps, spikes, currents)
+        raw = simulator.advance(self._steps, spikes, currents)
+        if self._recorded is not None:
+            self._recorded.append(raw)
         if raw.overflows is not None:
             self._note_overflows(raw.overflows)
         action = self._decoders.decode(raw.spikes)
         if self._deadline is not None:
             self._keep_pace(self._deadline)
         return action
+
+    def result(self) -> Result:
+        """What `record` has kept since the last call, and the overflows so far."""
+        simulator, parts = self.simulator, self._recorded
+        steps, self._recorded_from = range(self._recorded_from, simulator.step), simulator.step
+        raw = Recording({}, {}, None)
+        if parts:
+            raw, self._recorded = Recording.join(parts)._replace(overflows=None), []
+        result = simulator.result(raw, {}, steps)
+        return replace(result, overflows={**result.overflows, **self.overflows})
 
     def reset(self) -> None:
         """Clear the activity of the circuit, the encoders and the decoders. Weights stay."""

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from neurocereb.arrays import Array
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.units import to_steps, to_whole_steps
-from neurocereb.backends.protocol import Recording
 from neurocereb.backends.result import Result
 from neurocereb.backends.simulator import Progress
 from neurocereb.compiler.pipeline import compile
@@ -70,10 +69,7 @@ class Loop:
         else:
             raise InputError("A world is a Gymnasium environment or a function of (action, time).")
         self._sense = sense or (lambda observation, reward: observation)
-        self._record = [record] if isinstance(record, str) else list(record)
-        self.controller = Controller(
-            program, backend, inputs, record=self._record, seed=seed, **options
-        )
+        self.controller = Controller(program, backend, inputs, record=record, seed=seed, **options)
         self.simulator = self.controller.simulator
         self._senses: deque[Any] = deque()
         self._actions: deque[Array] = deque()
@@ -82,16 +78,14 @@ class Loop:
     def run(self, duration: float, progress: Progress | None = None) -> Trajectory:
         """Go on for `duration` seconds, rounded to whole periods."""
         controller, simulator = self.controller, self.simulator
-        n_periods, start = to_steps(duration, controller.period), simulator.step
+        n_periods = to_steps(duration, controller.period)
         simulator.recorder.check_size(round(duration / self.program.dt))
-        rows, returns, parts = [], [], []
+        rows, returns = [], []
         for done in range(1, n_periods + 1):
             if not self._senses:
                 self._start_episode()
             time, observation = simulator.time, self._observation
             self._actions.append(controller.step(self._senses.popleft()))
-            if self._record and controller.last:
-                parts.append(controller.last)
             action, reward = self._actions.popleft(), 0.0
             if not self._ended:
                 self._observation, reward, self._ended = self.world.respond(action, simulator.time)
@@ -102,17 +96,8 @@ class Loop:
             rows.append((time, observation, action, reward))
             if progress:
                 progress(simulator.backend, done, n_periods)
-        raw = Recording.join(parts)._replace(overflows=None) if parts else Recording({}, {}, None)
-        result = simulator.result(raw, {}, range(start, simulator.step))
         times, observations, actions, rewards = map(np.array, zip(*rows, strict=True))
-        return Trajectory(
-            times,
-            observations,
-            actions,
-            rewards,
-            returns,
-            replace(result, overflows={**result.overflows, **controller.overflows}),
-        )
+        return Trajectory(times, observations, actions, rewards, returns, controller.result())
 
     def close(self) -> None:
         self.controller.close()

@@ -1,6 +1,6 @@
 """What `verify` found."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -115,3 +115,16 @@ class Verdict:
         from neurocereb.reporting.tables import as_text, verdict_report
 
         return as_text(verdict_report(self))
+
+
+def summary(verdicts: Sequence[Verdict]) -> dict[str, Any]:
+    """The first verdict that does not hold, or the first, with the totals of them all."""
+    shown = next((each for each in verdicts if not each), verdicts[0])
+    compared = [each.faithful for each in verdicts if each.faithful is not None]
+    return shown.to_dict() | {
+        "equivalent": all(each.equivalent for each in verdicts),
+        "faithful": all(compared) if compared else None,
+        "steps": sum(each.steps for each in verdicts),
+        "spikes": sum(each.spikes for each in verdicts),
+        "circuits": [each.to_dict() for each in verdicts],
+    }

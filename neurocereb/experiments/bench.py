@@ -1,0 +1,54 @@
+"""Where one session of an experiment runs."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from neurocereb.arrays import Array
+from neurocereb.authoring.circuit import Circuit
+from neurocereb.backends.result import Result
+from neurocereb.backends.simulator import Simulator
+from neurocereb.loops.controller import Controller
+
+
+class Bench:
+    """Holds a session's circuit on the chosen backend, and keeps the spikes that it records.
+
+    A circuit with an interface is driven with `step`, and any other with `run`.
+    """
+
+    simulator: Simulator
+
+    def __init__(self, backend: str = "native", keep_replay: bool = False) -> None:
+        self._options: dict[str, Any] = {"backend": backend, "keep_replay": keep_replay}
+        self._controller: Controller | None = None
+        self._results: list[Result] = []
+
+    def load(self, circuit: Circuit, record: Iterable[str], **options: Any) -> None:
+        if circuit.interface:
+            self._controller = Controller(circuit, record=record, **self._options, **options)
+            self.simulator = self._controller.simulator
+        else:
+            self.simulator = Simulator(circuit, record=record, **self._options, **options)
+
+    def step(self, *observation: Any) -> Array:
+        assert self._controller
+        return self._controller.step(observation)
+
+    def run(self, duration: float, inputs: Mapping[str, Any]) -> Result:
+        result = self.simulator.run(duration, inputs)
+        # Inputs follow from the seed, and only the last weights are kept.
+        self._results.append(replace(result, inputs={}, synapses=None))
+        return result
+
+    def result(self) -> Result:
+        if self._controller:
+            return self._controller.result()
+        return replace(Result.join(self._results), synapses=self.simulator.synapses())
+
+    def __enter__(self) -> "Bench":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if hasattr(self, "simulator"):
+            self.simulator.close()
