@@ -107,9 +107,10 @@ def test_random_rules_on_native_and_lava(seed):
 
 @pytest.mark.parametrize("pattern", [None, nc.Probability(0.5)], ids=["dense", "sparse"])
 @pytest.mark.parametrize("weights", [range(200, 256), range(-255, 0), range(-256, 256, 2)])
-def test_sums_that_clip_and_turn_back_in_rules_that_native_tabulates(weights, pattern):
+@pytest.mark.parametrize("bound", ["", "+ 5*2^3*y0 - 5*2^3*y0 - 3*2^4*x0 + 3*2^4*x0"])
+def test_sums_that_clip_and_turn_back_in_rules_that_native_tabulates(bound, weights, pattern):
     rule = nc.LoihiRule(
-        dw="3*2^-2*y0*x1 - 5*2^-3*y0*x2 + 2^-7*y0*x1*x2 - 7*2^-3*x0*y1 + 3*2^-2*x0*(y1+4)",
+        dw="3*2^-2*y0*x1 - 5*2^-3*y0*x2 + 2^-7*y0*x1*x2 - 7*2^-3*x0*y1 + 3*2^-2*x0*(y1+4)" + bound,
         **{f"{trace}_impulse": 30 for trace in ("x1", "x2", "y1")},
         x1_tau=10,
         x2_tau=25,

@@ -6,7 +6,7 @@ import numpy as np
 
 from neurocereb.arrays import Array, pick
 from neurocereb.authoring.loihi_rule import LoihiRule
-from neurocereb.authoring.rule_language import TRACES, VARIABLES, WIDTHS, Factor
+from neurocereb.authoring.rule_language import TRACES, VARIABLES, WIDTHS, Factor, Term
 from neurocereb.backends.native import records
 from neurocereb.backends.native import terms as term_table
 from neurocereb.backends.native.lanes import LANES
@@ -165,19 +165,26 @@ class PlasticPart:
         return {
             "on_source": any(term.event == "x0" for term in terms),
             "on_teacher": any(term.event == "y0" for term in terms),
-            "tabled_sources": self._tabled("x0", far="y"),
-            "tabled_teachers": self._tabled("y0", far="x"),
+            **dict(zip(("tabled_sources", "source_gap"), self._tabled("x0", "y"), strict=True)),
+            **dict(zip(("tabled_teachers", "teacher_gap"), self._tabled("y0", "x"), strict=True)),
             "clock_everywhere": "all" in gates,
             "clock_sources": "x" in gates,
             "clock_targets": "y" in gates,
         }
 
-    def _tabled(self, event: str, far: str) -> int:
-        """How many terms the event has, if they change only w and read only the far traces."""
-        found = [
-            key == "w" and all(factor.name in self._traces[far] for factor in term.factors)
-            for key, terms in self.rule.terms.items()
-            for term in terms
-            if term.event == event
-        ]
-        return len(found) if all(found) and self.rule.t_epoch == 1 else 0
+    def _tabled(self, event: str, far: str) -> tuple[int, int]:
+        """How many terms of the event to tabulate, and the gap that follows them.
+
+        They must change only w, and read only the far traces. A last pair that adds a gap and
+        takes it off again only stops the weight short of its limit.
+        """
+        found = {k: [t for t in terms if t.event == event] for k, terms in self.rule.terms.items()}
+        terms = found.pop("w", [])
+        reads = {factor.name for term in terms for factor in term.factors}
+        if any(found.values()) or reads - set(self._traces[far]) or self.rule.t_epoch > 1:
+            return 0, 0
+        if len(terms) > 2 and terms[-1] == Term(event, -terms[-2].mantissa, terms[-2].exponent):
+            gap = terms[-2].mantissa << (terms[-2].exponent + 7)
+            if not terms[-2].factors and abs(gap) <= term_table.SUM_MAX:
+                return len(terms) - 2, gap
+        return len(terms), 0

@@ -48,7 +48,8 @@ LEARNER = _table(
     "target learning transmitting weight_exp bounds partial n_sources n_targets",
     "starts sources targets variables n_padded target_starts by_target target_sources",
     "modulator modulator_stop epoch decimation terms n_terms limits draws draws_start",
-    "results sunk table movers irregular n_irregular tabled_sources tabled_teachers",
+    "results sunk table low high idle movers irregular n_irregular",
+    "tabled_sources source_gap tabled_teachers teacher_gap",
     "row_length clock_everywhere clock_sources clock_targets on_source on_teacher",
 )
 

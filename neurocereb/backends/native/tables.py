@@ -24,13 +24,16 @@ from neurocereb.backends.native.terms import (
 )
 from neurocereb.backends.native.traces import row_of
 
-IRREGULAR = 1 << 20
+IRREGULAR, VISITED = 1 << 20, 1 << 21
 
 
 @compiled
-def tabulate(learner: Any, event: int, n_terms: int, far: Any, chance: int) -> None:
+def tabulate(learner: Any, event: int, n_terms: int, gap: int, far: Any, chance: int) -> None:
     """A sum that turns back from where some weights would clip it depends on the weight."""
-    table, _, low, high = _places(learner)
+    table, low, high = learner.table, int32s(learner.limits)[0], int32s(learner.limits)[1]
+    learner.low = max(low, (SUM_MIN - min(gap, 0) + 127 - chance) >> 7)
+    learner.high = min(high, (SUM_MAX - max(gap, 0) + 127 - chance) >> 7)
+    learner.idle = VISITED if gap else 0  # Within a gap, even a step of 0 moves a weight.
     floor, ceiling = SUM_MIN - (low << 7), SUM_MAX - (high << 7)
     term, done = learner.terms, 0
     while done < n_terms:
@@ -66,7 +69,7 @@ def mark_spiked(learner: Any, far: Any, entry: int) -> None:
 @inlined
 def _places(learner: Any) -> tuple[int, int, int, int]:
     """Read before a loop, since LLVM must assume that each store changes the learner."""
-    return learner.table, learner.variables, int32s(learner.limits)[0], int32s(learner.limits)[1]
+    return learner.table, learner.variables, learner.low, learner.high
 
 
 @inlined
@@ -106,10 +109,10 @@ def change_row(learner: Any, source: int) -> None:
 def change_column(learner: Any, target: int) -> None:
     places = _places(learner)
     synapses, sources = int32s(learner.by_target), int32s(learner.target_sources)
-    table, movers, count = int32s(learner.table), int32s(learner.movers), 0
+    table, movers, count, idle = int32s(learner.table), int32s(learner.movers), 0, learner.idle
     for place in between(int32s(learner.target_starts), target):
         movers[count] = place
-        count += table[sources[place]] != 0
+        count += table[sources[place]] != idle
     for index in range(count):
         _look_up(learner, places, synapses[movers[index]], sources[movers[index]])
 
@@ -129,7 +132,7 @@ def list_movers(learner: Any) -> int:
     """Most changes are rounded away, for all targets alike."""
     movers, count = int32s(learner.movers), 0
     for cell in range(0, learner.n_sources, LANES):
-        moves = (load(learner.table, cell) != 0) & first_lanes(learner.n_sources - cell)
+        moves = (load(learner.table, cell) != learner.idle) & first_lanes(learner.n_sources - cell)
         while moves:
             movers[count] = cell + lowest_bit(moves)
             moves &= moves - 1

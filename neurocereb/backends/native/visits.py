@@ -58,7 +58,7 @@ def learn(learner: Any, x: Any, y: Any, clock: bool, chance: int) -> None:
 def _look_up_sources(learner: Any, x: Any, y: Any, chance: int) -> None:
     if not x.n_spiked:
         return
-    tabulate(learner, ON_SOURCE, learner.tabled_sources, y, chance)
+    tabulate(learner, ON_SOURCE, learner.tabled_sources, learner.source_gap, y, chance)
     if learner.on_teacher:  # Where both ends fired, the two changes are rounded as one.
         mark_spiked(learner, y, IRREGULAR)
     for index in range(x.n_spiked):
@@ -69,9 +69,9 @@ def _look_up_sources(learner: Any, x: Any, y: Any, chance: int) -> None:
 def _look_up_targets(learner: Any, x: Any, y: Any, chance: int) -> None:
     if not y.n_spiked:
         return
-    tabulate(learner, ON_TEACHER, learner.tabled_teachers, x, chance)
+    tabulate(learner, ON_TEACHER, learner.tabled_teachers, learner.teacher_gap, x, chance)
     if learner.on_source:  # Those have been visited.
-        mark_spiked(learner, x, 0)
+        mark_spiked(learner, x, learner.idle)
     n_movers = list_movers(learner) if learner.row_length else 0
     for index in range(y.n_spiked):
         if learner.row_length:
