@@ -4,6 +4,7 @@ All record every spike and get the same input, drawn beforehand. Building is lef
 """
 
 import argparse
+import os
 import time
 from statistics import geometric_mean
 
@@ -91,6 +92,7 @@ def main():
     parser.add_argument("--only", nargs="*", default=[""], help="parts of workloads' names")
     parser.add_argument("--tuning", action="store_true", help="leave out the held-out workloads")
     options = parser.parse_args()
+    os.environ["NEUROCEREB_LAVA_PROCESSES"] = "128"  # Lava as its users run it.
     for workloads in [TUNED] if options.tuning else [TUNED, HELD_OUT]:
         if chosen := {
             k: v for k, v in workloads.items() if any(part in k for part in options.only)

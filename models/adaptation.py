@@ -45,7 +45,7 @@ class Adaptation(Experiment):
         reach = PERIOD * PERIODS_PER_REACH
         two = nc.FastSlow(one, tau_fast=reach / self.fast, tau_slow=reach / self.slow)
         # Without the pull of a slow weight, the same rate would overshoot in a single reach.
-        one = replace(one, rate=0.001)
+        one = replace(one, rate=0.0011)
         return {
             f"{name}_{ending}": partial(self._reach, rule, ending)
             for name, rule in (("two", two), ("one", one))

@@ -84,7 +84,7 @@ class Arm(Experiment):
             after, before = (
                 log[f"{paths}_{key}"] - log[f"{paths}_plan"] for key in ("after", "before")
             )
-            return 100 * (1 - np.linalg.norm(after) / np.linalg.norm(before))
+            return 100 * float(1 - np.linalg.norm(after) / np.linalg.norm(before))
 
         return {
             "error_down": Metric(fall("taught.practised"), "at least", 80, "%"),

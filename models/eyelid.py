@@ -124,7 +124,7 @@ class Eyelid(Experiment):
             100 * _running(_responded(log["unpaired.acquisition"], 0.5)), "0.5", label="unpaired"
         )
         curves.set(xlabel="trial", ylabel="responses (%)", title="Acquisition")
-        curves.legend(frameon=False)
+        curves.legend(frameon=False, loc="center right")
         traces.set(
             xlabel="time in the tone (s)", ylabel="closure", title="Tone alone (dotted: the puff)"
         )
@@ -133,7 +133,7 @@ class Eyelid(Experiment):
                 log[f"at_500.{phase}"][:, round(0.5 / BIN) - 1], label=phase.replace("_", " "), lw=1
             )
         history.set(xlabel="trial", ylabel="closure at 500 ms", title="Extinction and savings")
-        history.legend(frameon=False)
+        history.legend(frameon=False, loc="lower right", fontsize="small")
         return figure
 
 

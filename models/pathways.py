@@ -30,16 +30,16 @@ class Pathways(Experiment):
     cases: int = 2000
     laps: int = 200
 
-    verified = 6
+    verified = 5
 
     def sessions(self) -> Mapping[str, Session]:
         return {
             "bayes": self._bayes,
-            "features": self._features,
             "reflex": partial(self._reflex, True),
             "xor": self._xor,
             "skill": self._skill,
             "sequence": partial(self._sequence, True),
+            "features": self._features,
             "unpaired": partial(self._reflex, False),
             "unbraked": partial(self._sequence, False),
         }
@@ -155,7 +155,7 @@ class Pathways(Experiment):
             "control_xor_without_veto": (xor[1], "at most", 75),
             "control_skill_lesioned_unrehearsed": (skill[1], "at most", 75),
         }
-        return {k: Metric(100 * value, *mark, "%") for k, (value, *mark) in percent.items()}
+        return {k: Metric(100 * value, way, mark, "%") for k, (value, way, mark) in percent.items()}
 
     def plot(self, outcome: Outcome) -> "Figure":
         from neurocereb.reporting.plots import panels
@@ -193,7 +193,11 @@ class _Pupil:
     def practise(self, senses: Array, **teaching: Array) -> Trials:
         for first in range(0, len(senses), BLOCK):
             block = slice(first, first + BLOCK)
-            self.show(senses[block], **{key: each[block, None] for key, each in teaching.items()})
+            self.show(
+                senses[block],
+                "action",
+                **{key: each[block, None] for key, each in teaching.items()},
+            )
             yield {}
 
     def test(self, senses: Array, read: str = "action", lesion: bool = False) -> Array:

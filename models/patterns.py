@@ -36,7 +36,7 @@ from neurocereb.experiments import (
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PERIOD, BLOCK = 0.05, 10
+PERIOD, BLOCK = 0.05, 4
 HERTZ_PER_TARGET = 55.0
 OLIVE_RATE = 10.0
 """Ten times an animal's, to teach in minutes what would take an hour."""

@@ -124,8 +124,11 @@ class Vor(Experiment):
             eye.plot(TIMES, log[f"{name}.eye"][: self.practice][-SETTLED:].mean(0), label=label)
         eye.plot(TIMES, HEAD, "0.3", linestyle=":")
         eye.set(xlabel="time (s)", ylabel="eye velocity, reversed", title="Adapted (dotted: head)")
-        for axes in (rules, window, eye):
-            axes.legend(frameon=False)
+        rules.legend(
+            frameon=False, loc="lower center", ncols=3, bbox_to_anchor=(0.5, 0.06), columnspacing=1
+        )
+        window.legend(frameon=False)
+        eye.legend(frameon=False)
         return figure
 
 

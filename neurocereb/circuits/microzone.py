@@ -1,7 +1,7 @@
 """A cerebellar microzone, or several side by side on one granular layer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -93,8 +93,8 @@ class Microzone:
     pushes and the second pulls. `feedback` is the strength from the nucleus to the granule cells.
     """
 
-    granular: GranularLayer | int = GranularLayer()
-    purkinje: PurkinjeLayer = PurkinjeLayer()
+    granular: GranularLayer | int = 4096
+    purkinje: PurkinjeLayer = field(default_factory=PurkinjeLayer)
     nucleus: Nucleus = Nucleus()
     olive: Olive = Olive()
     outputs: int = 1

@@ -146,7 +146,8 @@ assert_same(result, nc.simulate(circuit, 0.25, POISSON, "native", everything(cir
     [(100, 1024, True), (28, 1024, False), (5, 1024, False), (5, 128, True)],
 )
 def test_separate_and_hosted_processes_give_the_same_spikes(populations, limit, hosted):
-    done = python("-c", CHAIN, populations, preexec_fn=files_at_most(limit), **TESTS)
+    environment = TESTS["env"] | {"NEUROCEREB_LAVA_PROCESSES": "256"}
+    done = python("-c", CHAIN, populations, preexec_fn=files_at_most(limit), env=environment)
     assert done.returncode == 0, done.stderr
     assert (int(done.stdout) < 2 * populations) == hosted
 

@@ -1,4 +1,4 @@
-"""Many process models inside one Lava Process, for graphs that would run out of open files."""
+"""Many process models inside one Lava Process, for graphs with too many to run apart."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -27,11 +27,12 @@ from neurocereb.backends.lava.window import (
 from neurocereb.backends.protocol import Drive, Probes, Recording, Report
 from neurocereb.compiler.pipeline import compile
 from neurocereb.compiler.program import Block
+from neurocereb.environment import count_from_environment
 from neurocereb.interchange.nir_file import load
 
 FILES_PER_PROCESS, FILES_PER_RUNTIME, FILES_SPARE = 14, 30, 64
-MOST_PROCESSES = 128
-"""Past this, starting Lava takes longer than most runs, whatever the limit on files."""
+MOST_PROCESSES = 24
+"""Past this, messages between processes take several times as long as the models' own work."""
 SLICE_SECONDS = 0.25
 
 
@@ -137,7 +138,7 @@ class LavaRuntime:
 
 def _fits_open_files(graph: LavaGraph) -> bool:
     count = len(graph.processes)
-    if count > MOST_PROCESSES:
+    if count > count_from_environment("NEUROCEREB_LAVA_PROCESSES", MOST_PROCESSES):
         return False
     needed = FILES_PER_PROCESS * count + FILES_PER_RUNTIME * len(graph.roots()) + FILES_SPARE
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -5,7 +5,7 @@ from collections import Counter
 
 from neurocereb.backends.native.records import padded
 from neurocereb.compiler.program import Program
-from neurocereb.errors import InputError
+from neurocereb.environment import count_from_environment
 
 STATIC_PER_CELL, PLASTIC_PER_CELL = 50, 20
 """So many synapses cost about what one cell does, at usual rates."""
@@ -57,9 +57,6 @@ class Partition:
 
 
 def _thread_count(work: float) -> int:
-    if chosen := os.environ.get("NEUROCEREB_THREADS"):
-        if not chosen.isdecimal() or not 1 <= int(chosen) <= 256:
-            raise InputError(f"NEUROCEREB_THREADS must be from 1 to 256, not {chosen!r}.")
-        return int(chosen)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, min(cores or 1, MOST_THREADS, int(work / WORK_PER_THREAD)))
+    useful = max(1, min(cores or 1, MOST_THREADS, int(work / WORK_PER_THREAD)))
+    return count_from_environment("NEUROCEREB_THREADS", useful)

@@ -1,0 +1,56 @@
+"""Each reference model's marks over ten seeds, and its figure, for docs/models.md."""
+
+import argparse
+import os
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import median
+
+from benchmarks.timing import heading, row
+from neurocereb.cli.targets import model_names, reference_model
+from neurocereb.reporting.plots import save_figure
+
+SEEDS = range(100, 110)
+"""No model was tuned on these."""
+IMAGES = Path(__file__).parent.parent / "docs" / "images"
+
+
+def run(name, seed):
+    began, model = time.perf_counter(), reference_model(name)(seed=seed)
+    outcome = model.run()
+    seconds = time.perf_counter() - began
+    if seed == SEEDS[0]:
+        save_figure(model.plot(outcome), IMAGES / f"{name}.png")
+    return outcome.metrics, seconds
+
+
+def table(name, runs):
+    passed = sum(all(each.passed for each in metrics.values()) for metrics, _ in runs)
+    seconds = median(each for _, each in runs)
+    print(
+        f"\n`{name}` reaches every mark on {passed} of {len(runs)} seeds, in {seconds:.0f} s a run."
+    )
+    heading("Metric", "Median", "Range", "Mark", "Passed")
+    for key, first in runs[0][0].items():
+        values = [metrics[key].value for metrics, _ in runs]
+        row(
+            f"`{key}`",
+            f"{median(values):.3g}",
+            f"{min(values):.3g} to {max(values):.3g}",
+            f"{first.relation} {first.mark:g} {first.unit}".strip(),
+            sum(metrics[key].passed for metrics, _ in runs),
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=model_names())
+    os.environ["NEUROCEREB_THREADS"] = "1"  # Each core has a seed of its own.
+    with ProcessPoolExecutor() as pool:
+        for name in parser.parse_args().names:
+            table(name, list(pool.map(run, [name] * len(SEEDS), SEEDS)))
+
+
+if __name__ == "__main__":
+    main()
