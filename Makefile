@@ -3,13 +3,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint test-installs benchmark lock
+.PHONY: demo test lint test-models test-installs benchmark lock
 
 demo: $(READY)
 	$(BIN)/neurocereb verify oscillator
 
 test: lint
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 -m "not long"
+
+# Runs and verifies every reference model at its full size: about 40 minutes on two cores.
+test-models: $(READY)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 -m long --timeout=3600
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -17,7 +17,7 @@ from neurocereb.experiments import Array, Bench, Experiment, Log, Metric, Outcom
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-BLOCK, TEST, BAYES_SENSES = 50, 2000, 16
+BLOCK, TEST, BAYES_SENSES = 50, 2000, 20
 CAUSES, SENSES_PER_CAUSE, LIKELY = 4, 4, 3 / 16
 MOVES, TAUGHT_PACE, MOVING_TICKS = 5, 16, 4
 FOUR_SENSES = np.array(list(product((0, 1), repeat=4)))
@@ -60,7 +60,7 @@ class Pathways(Experiment):
     def _bayes(self, bench: Bench) -> Trials:
         pupil, random = self._load(bench, "bayes", senses=BAYES_SENSES), self.random("bayes")
         labels = random.random(self.cases + TEST) < random.uniform(0.35, 0.65)
-        chances = random.uniform(0.1, 0.9, (2, BAYES_SENSES))
+        chances = random.uniform(0.15, 0.85, (2, BAYES_SENSES))
         senses = random.random((len(labels), BAYES_SENSES)) < chances[labels.astype(int)]
         yield {"senses": senses, "labels": labels}
         yield from pupil.practise(senses[TEST:], go=labels[TEST:], stop=~labels[TEST:])
@@ -84,19 +84,19 @@ class Pathways(Experiment):
             yield {"right": pupil.test(FOUR_SENSES, lesion=lesion) == unequal}
 
     def _skill(self, bench: Bench) -> Trials:
-        """Act only if the first two senses are on. Rehearsal has no instructions, and no errors."""
-        pupil, random = self._load(bench, "skill", senses=4, slowness=8), self.random("skill")
+        """Act if two of the first three senses are on. Rehearsal has no instructions, and no errors."""
+        pupil, random = self._load(bench, "skill", senses=4, slowness=8, likely=LIKELY), self.random("skill")
         exposure, lesson, rehearsal = (
             random.choice(FOUR_SENSES, count) for count in (500, 200, 4 * self.cases)
         )
         yield from pupil.practise(exposure)
         for senses, taught in ((lesson, True), (rehearsal, False)):
-            wanted = senses[:, :2].all(axis=1)
+            wanted = senses[:, :3].sum(axis=1) > 1
             yield from pupil.practise(senses, go=wanted & taught, stop=~wanted & taught)
             for lesion in (False, True):
                 yield {
                     "right": pupil.test(FOUR_SENSES, lesion=lesion)
-                    == FOUR_SENSES[:, :2].all(axis=1)
+                    == (FOUR_SENSES[:, :3].sum(axis=1) > 1)
                 }
 
     def _sequence(self, braked: bool, bench: Bench) -> Trials:

@@ -6,7 +6,7 @@ image slips. The reflex itself is in the circuit.
 
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +51,7 @@ class Vor(Experiment):
         return {
             "ito": partial(self._adapt, REVERSALS, ito),
             "down": partial(self._adapt, [0.5], ito),
-            "no_window": partial(self._adapt, [1.5], nc.Ito(**size, peak=0, tau=0.03)),
+            "no_window": partial(self._adapt, [1.5], replace(ito, rate=0.012, peak=0, tau=0.03)),
             "albus": partial(self._adapt, REVERSALS, albus),
             "marr": partial(self._adapt, REVERSALS, marr),
         }

@@ -34,6 +34,7 @@ from .authoring.rules import FastSlow as FastSlow
 from .authoring.rules import Hebbian as Hebbian
 from .authoring.rules import Ito as Ito
 from .authoring.rules import Marr as Marr
+from .authoring.rules import Oja as Oja
 from .authoring.spikes import Spikes as Spikes
 from .authoring.stimuli import Poisson as Poisson
 from .authoring.stimuli import Regular as Regular

@@ -78,9 +78,9 @@ def assert_same(first, second):
         np.testing.assert_equal(dict(getattr(first, part)), dict(getattr(second, part)), part)
 
 
-def python(*arguments, **options):
+def python(*arguments, timeout=300, **options):
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
 
 
 def json_of(done):

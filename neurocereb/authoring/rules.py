@@ -111,6 +111,26 @@ class Hebbian(Rule):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Oja(Rule):
+    """At each target spike the weight gains rate * (x - y * w / `unit`).
+
+    x and y add exp(-s / tau) for each spike of the source and of the target, s before. So w settles
+    at `unit` times the slope of the source's rate against the target's.
+    """
+
+    rate: float = _parameter("weight")
+    tau: float = _parameter("SECOND", 20e-3)
+    unit: float = _parameter("weight", 1.0)
+
+    def dynamics(self) -> Dynamics:
+        changes = [
+            Change("w", "y0", self.rate, ("x1",)),
+            Change("w", "y0", -self.rate / self.unit, ("y1", "w")),
+        ]
+        return self._traced(changes, x1=self.tau, y1=self.tau)
+
+
+@dataclass(frozen=True, kw_only=True)
 class _ClimbingFibre(Rule):
     """A source's spike leaves the eligibility e(s) after s seconds, which is at most 1.
 

@@ -8,9 +8,9 @@ import numpy as np
 from neurocereb.authoring.cells import LIF
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.interface import Encoder, PopulationEncoder
-from neurocereb.authoring.patterns import Nearby
 from neurocereb.authoring.randomness import Uniform, stream
 from neurocereb.authoring.units import to_count
+from neurocereb.circuits.wiring import converge
 
 RESTING_MOSSY_RATE = 12.0
 GRANULE_PER_MOSSY = GRANULE_PER_GOLGI = 256
@@ -57,15 +57,6 @@ class GranularLayer:
         converge(circuit, mossy, golgi, self.feedforward, MOSSY_PER_GOLGI, self.reach)
         converge(circuit, granule, golgi, self.feedback, FIBRES_PER_GOLGI, FIBRE_REACH)
         converge(circuit, golgi, golgi, -self.lateral, GOLGI_PER_GOLGI, GOLGI_REACH)
-
-
-def converge(
-    circuit: Circuit, source: Any, target: Any, strength: float, count: Any, among: int
-) -> None:
-    """Share `strength` among each target's synapses from `count` nearby sources."""
-    if strength:
-        count = np.minimum(count, source.size).tolist()
-        circuit.connect(source, target, strength / np.mean(count), Nearby(count, among))
 
 
 def interleaved(circuit: Circuit) -> Any:

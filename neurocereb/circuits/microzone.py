@@ -19,9 +19,10 @@ from neurocereb.authoring.patterns import Nearby
 from neurocereb.authoring.randomness import Staggered, Uniform
 from neurocereb.authoring.rules import Marr, Rule
 from neurocereb.authoring.stimuli import Poisson
-from neurocereb.authoring.units import to_count
-from neurocereb.circuits.granular_layer import RESTING_MOSSY_RATE, GranularLayer, converge
-from neurocereb.circuits.purkinje_layer import PurkinjeLayer, within_zones
+from neurocereb.authoring.units import Unit, to_count, to_positive
+from neurocereb.circuits.granular_layer import RESTING_MOSSY_RATE, GranularLayer
+from neurocereb.circuits.purkinje_layer import PurkinjeLayer
+from neurocereb.circuits.wiring import connect_pools, converge
 
 RESTING_PURKINJE_RATE, RESTING_NUCLEUS_RATE = 60.0, 30.0
 ERROR_FIBRES, FULL_ERROR_RATE = 8, 200.0
@@ -52,10 +53,10 @@ class Nucleus:
         purkinje, mossy, size = circuit["purkinje"], circuit["mossy"], zones * self.size
         if self.rule:
             rebound = circuit.population("rebound", size, self.rebound)
-            within_zones(circuit, purkinje, rebound, -1, zones)
+            connect_pools(circuit, purkinje, rebound, -np.eye(zones))
         for name in ("nucleus", "nucleo_olivary"):
             cells = circuit.population(name, size, self.cell)
-            within_zones(circuit, purkinje, cells, -1, zones)
+            connect_pools(circuit, purkinje, cells, -np.eye(zones))
             if self.rule:
                 count = min(mossy.size, MOSSY_PER_NUCLEUS)
                 rule = self.rule.scaled(self.strength / count / self.rule.w_max)
@@ -79,10 +80,12 @@ class Olive:
 
     @property
     def cell(self) -> LIF:
-        tonic = 1 / (self.tau * -np.expm1(-1 / (self.rate * self.tau)))
+        rate = to_positive(self.rate, Unit.HERTZ, "Olive.rate")
+        tau = to_positive(self.tau, Unit.SECOND, "Olive.tau")
+        tonic = 1 / (tau * -np.expm1(-1 / (rate * tau)))
         bias = tonic + self.inhibition * RESTING_NUCLEUS_RATE
-        apart = 0.015 * self.rate  # Enough that the cells do not fall into step.
-        return LIF(self.tau, 5e-3, bias=Staggered(bias - apart, bias + apart), v_init=Uniform(0, 1))
+        apart = 0.015 * rate  # Enough that the cells do not fall into step.
+        return LIF(tau, 5e-3, bias=Staggered(bias - apart, bias + apart), v_init=Uniform(0, 1))
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,8 @@ class Microzone:
         circuit, zones, layer = Circuit(name, seed=seed), self.zones, self.granular
         (layer if isinstance(layer, GranularLayer) else GranularLayer(layer)).add_to(circuit)
         error = circuit.input("error", zones * ERROR_FIBRES)
-        olive = circuit.population("olive", zones * self.purkinje.size, self.olive.cell)
+        cells = to_count(self.purkinje.size, "PurkinjeLayer.size", least=1)
+        olive = circuit.population("olive", zones * cells, self.olive.cell)
         self.purkinje.add_to(circuit, zones, olive)
         self.nucleus.add_to(circuit, zones)
         converge(circuit, circuit["nucleus"], circuit["granule"], self.feedback, 1, 1)
@@ -125,10 +129,7 @@ class Microzone:
             (error, opposed, self.olive.gain / FULL_ERROR_RATE),
             (circuit["nucleo_olivary"], pooled, -self.olive.inhibition),
         ):
-            block = np.full((self.purkinje.size, source.size // zones), zones / source.size)
-            circuit.connect(
-                source, olive, strength * np.kron(np.kron(np.eye(self.outputs), mixing), block)
-            )
+            connect_pools(circuit, source, olive, strength * np.kron(np.eye(self.outputs), mixing))
         return circuit
 
     def expose(

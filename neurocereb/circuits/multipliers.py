@@ -47,13 +47,13 @@ class Multipliers:
         self.size += 1
         return Signal("golgi", self.size - 1, step)
 
-    def term(self, step: int, half: int, factors: Sequence[Signal]) -> list[Signal]:
-        """Signals that add up to `2 * half` times the factors, which are sent in this step.
+    def term(self, step: int, coefficient: int, factors: Sequence[Signal]) -> list[Signal]:
+        """Signals that add up to `coefficient` times the factors, which are sent in this step.
 
         A product is rounded down. Taking one chain from its negative twin cancels that bias.
         """
         ends = []
-        for sign in (1, -1):
+        for sign, half in ((1, coefficient // 2), (-1, coefficient - coefficient // 2)):
             partial = CLOCK.times(sign * half)
             for later, factor in enumerate(factors, 1):
                 partial = self.product(step + later, [partial], [factor])

@@ -21,12 +21,11 @@ from neurocereb.authoring.randomness import Choice
 from neurocereb.authoring.spikes import Spikes
 from neurocereb.authoring.units import require
 from neurocereb.backends.result import Result
+from neurocereb.circuits.wiring import gate
 from neurocereb.errors import InputError
 
 TICK, TRACE_TAU = 16, 3
 """Steps. The traces of one tick have died away by the next."""
-GATE = LoihiLIF(du=4095, dv=4095, vth=0)
-"""Fires if one step's input is positive."""
 REQUIRED = 128
 """A fibre is in a granule cell's active set if its absence inhibits the cell this much."""
 EVEN = 192
@@ -68,13 +67,13 @@ class Pathways:
         for name in ("go", "stop", "hurt"):
             circuit.input(name, count)
         # Each sense has a cell that fires when it is on, and then one for when it is off.
-        mossy = circuit.population("mossy", 2 * self.senses, GATE)
+        mossy = circuit.population("mossy", 2 * self.senses, gate())
         circuit.connect(sense, mossy, np.kron([[1], [-1]], np.eye(self.senses)))
         circuit.connect(clock, mossy[self.senses :], 1)
-        nucleus = LoihiLIF(du=4095, dv=0, vth=HASTE) if self.sequence else GATE
+        nucleus = LoihiLIF(du=4095, dv=0, vth=HASTE) if self.sequence else gate()
         circuit.population("nucleus", count, nucleus)
         for name in ("purkinje", "allowed", "action"):
-            circuit.population(name, count, GATE)
+            circuit.population(name, count, gate())
         _sum(circuit, "allowed", nucleus=(1, 2), purkinje=(-1, 1))
         _sum(circuit, "action", go=(2, 5), allowed=(1, 1), stop=(-1, 5))
         self._negative_pathway(circuit)
@@ -113,7 +112,7 @@ class Pathways:
 
     def _negative_pathway(self, circuit: Circuit) -> None:
         count, mossy = self.actions, circuit["mossy"]
-        granule = circuit.population("granule", self.granule, GATE)
+        granule = circuit.population("granule", self.granule, gate())
         circuit.connect("clock", granule, REQUIRED, delay=2e-3)
         # A fibre's opposite inhibits the cell. That grows when the cell fires with the fibre, and
         # fades in every tick, so it lasts if the cell fires with the fibre often enough.
@@ -122,7 +121,7 @@ class Pathways:
         weights = Choice(range(-48, 0))
         circuit.connect(mossy, granule, weights, dendrites, plasticity=rule, name="absence")
         # One olive cell fires when an action was wrongly allowed, and one when wrongly vetoed.
-        olive = circuit.population("olive", 2 * count, LoihiLIF(du=4095, dv=4095, vth=2))
+        olive = circuit.population("olive", 2 * count, gate(2))
         _sum(circuit, olive[:count], allowed=(2, 1), stop=(1, 5), hurt=(1, 5))
         _sum(circuit, olive[count:], purkinje=(2, 2), go=(1, 5))
         errors = Via(olive, weight=np.kron([32, -32], np.eye(count)))
@@ -134,7 +133,7 @@ class Pathways:
 
     def _naive_bayes(self, circuit: Circuit) -> None:
         """A weight settles at 2 * EVEN * p / (p + 1/2), which is close to a logarithm of p."""
-        circuit.population("idle", self.actions, GATE)
+        circuit.population("idle", self.actions, gate())
         _sum(circuit, "idle", go=(-2, 5), allowed=(-1, 1), stop=(1, 5))
         circuit.connect("clock", "idle", 1, delay=5e-3)
         for name, teacher, sign in (("evidence", "action", 1), ("doubt", "idle", -1)):
@@ -147,12 +146,12 @@ class Pathways:
                 "mossy", "nucleus", sign * EVEN, plasticity=rule, teacher=teacher, name=name
             )
         # Two cells make the prior as steep as the log odds. At first it allows everything.
-        circuit.connect("clock", circuit.population("state", 2, GATE), 1)
+        circuit.connect("clock", circuit.population("state", 2, gate()), 1)
         circuit.connect("clock", "nucleus", -EVEN, delay=2e-3)
         self._prior(circuit, 3 * EVEN // 4, "6*2^-7")
 
     def _state_cells(self, circuit: Circuit) -> None:
-        state = circuit.population("state", self.actions, GATE)
+        state = circuit.population("state", self.actions, gate())
         circuit.connect(state, state, 1, OneToOne(), TICK * 1e-3)
         circuit.connect("action", state, 2 * np.eye(self.actions) - 1, delay=(TICK - 4) * 1e-3)
         _sum(circuit, "nucleus", go=(HASTE + 1, 2))  # That empties it.

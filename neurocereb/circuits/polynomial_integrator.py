@@ -29,7 +29,7 @@ from neurocereb.errors import InputError
 STATE_BITS, FACTOR_BITS = 22, 15
 """A variable's range as it is held, and as it is multiplied. Both leave room for twice that."""
 DROPPED_BITS = STATE_BITS - FACTOR_BITS
-SMALLEST_COEFFICIENT, LARGEST_COEFFICIENT = 100, 2**FACTOR_BITS - 1
+SMALLEST_COEFFICIENT, LARGEST_FACTOR = 100, 2**FACTOR_BITS - 1
 STAGES = ((0, 1), (3, 2), (3, 2), (6, 1))
 """In sixths of a step: how far a stage looks along the last one's slope, and its own share."""
 DEFAULT_PACE, FASTEST_PACE = 0.25, 2.5
@@ -127,19 +127,19 @@ class PolynomialIntegrator:
             raise InputError(f"{what} must be a dictionary of {', '.join(self.variables)}.")
         return np.array([to_scalar(given[k], Unit.NONE, f"{what}[{k}]") for k in self.variables])
 
-    def _in_integers(self, row: int) -> tuple[int, dict[tuple[int, ...], int]]:
-        """The weight with which a line's terms make a sixth of a step, and half of each term."""
-        scale = self.step * 2**STATE_BITS / 12
-        halves = {term: value * scale for term, value in self._lines[row].items()}
-        weight = math.ceil(max([1, *map(abs, halves.values())]) / LARGEST_COEFFICIENT)
-        for term, half in halves.items():
-            if abs(half) / weight < SMALLEST_COEFFICIENT:
+    def _in_integers(self, row: int) -> tuple[int, dict[tuple[int, ...], list[int]]]:
+        """The weight with which a line's terms make a sixth of a step, and their coefficients."""
+        scale = self.step * 2**STATE_BITS / 6
+        exact = {term: value * scale for term, value in self._lines[row].items()}
+        weight = math.ceil(max([1, *map(abs, exact.values())]) / (2 * LARGEST_FACTOR))
+        for term, value in exact.items():
+            if abs(value) / weight < SMALLEST_COEFFICIENT:
                 what = "*".join(self.variables[each] for each in term) or "constant"
                 raise InputError(
                     f"The {what} term of {self.variables[row]}' changes it too little in a step to "
-                    "be held to 0.5%. Use a longer step, or ranges nearer to the real ones."
+                    "be held to 0.1%. Use a longer step, or ranges nearer to the real ones."
                 )
-        return weight, {term: round(half / weight) for term, half in halves.items()}
+        return weight, {term: _by_stage(value / weight) for term, value in exact.items()}
 
     def _runge_kutta(self) -> Multipliers:
         cells, lines = Multipliers(), list(map(self._in_integers, range(len(self.variables))))
@@ -158,12 +158,12 @@ class PolynomialIntegrator:
                 )
                 for row, slope in enumerate(slopes)
             ]
-            one = cells.product(now, *[[CLOCK.times(LARGEST_COEFFICIENT)]] * 2)  # To 0.01%.
-            for row, (weight, halves) in enumerate(lines):
+            one = cells.product(now, *[[CLOCK.times(LARGEST_FACTOR)]] * 2)  # To 0.01%.
+            for row, (weight, terms) in enumerate(lines):
                 slopes[row] = [
                     end.times(weight)
-                    for term, half in halves.items()
-                    for end in cells.term(now, half, [samples[each] for each in term] or [one])
+                    for term, own in terms.items()
+                    for end in cells.term(now, own[number], [samples[each] for each in term] or [one])
                 ]
                 cells.send(
                     (each.times(share) for each in slopes[row]), "granule", row, self._tick_steps
@@ -183,3 +183,12 @@ class PolynomialIntegrator:
         circuit.connect(mossy, purkinje, 1, factor=1)
         wiring.connect(circuit)
         circuit.output(purkinje)
+
+
+def _by_stage(coefficient: float) -> list[int]:
+    """Each stage makes up for what the earlier ones lost by rounding."""
+    rounded, owed = [], 0.0
+    for _, share in STAGES:
+        rounded.append(round(coefficient + owed / share))
+        owed += share * (coefficient - rounded[-1])
+    return rounded

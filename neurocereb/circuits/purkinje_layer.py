@@ -11,6 +11,7 @@ from neurocereb.authoring.learning import Via
 from neurocereb.authoring.patterns import Explicit, Nearby
 from neurocereb.authoring.randomness import Staggered, Uniform
 from neurocereb.authoring.rules import FastSlow, Ito, Marr, Rule
+from neurocereb.circuits.wiring import connect_pools
 
 FIBRES_PER_PURKINJE, FIBRES_PER_INTERNEURON = 8192, 1024
 INTERNEURON_GAIN = 6.0
@@ -57,7 +58,7 @@ class PurkinjeLayer:
         )
         inhibition = -self.strength / INTERNEURON_GAIN / 2
         circuit.connect(basket, purkinje, inhibition / self.basket)
-        within_zones(circuit, stellate, purkinje, inhibition, zones)
+        connect_pools(circuit, stellate, purkinje, inhibition * np.eye(zones))
 
 
 def _fibres(
@@ -76,10 +77,3 @@ def _fibres(
     else:
         learning = rule.scaled(2 * weight / rule.w_max)
         circuit.connect(granule, target, weight, pattern, plasticity=learning, teacher=teacher)
-
-
-def within_zones(circuit: Circuit, source: Any, target: Any, strength: float, zones: int) -> None:
-    """Connect all to all within each zone, with weights that add up to `strength`."""
-    block = np.ones((target.size // zones, source.size // zones))
-    pattern = Explicit(np.kron(np.eye(zones), block))
-    circuit.connect(source, target, strength * zones / source.size, pattern)

@@ -8,6 +8,7 @@ from neurocereb.arrays import Array
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.backends.result import Result
 from neurocereb.backends.simulator import Simulator
+from neurocereb.errors import InputError
 from neurocereb.loops.controller import Controller
 
 
@@ -31,9 +32,14 @@ class Bench:
         else:
             self.simulator = Simulator(circuit, record=record, **self._options, **options)
 
+    @property
+    def controller(self) -> Controller:
+        if not self._controller:
+            raise InputError("Load a circuit that has encoders and decoders first.")
+        return self._controller
+
     def step(self, *observation: Any) -> Array:
-        assert self._controller
-        return self._controller.step(observation)
+        return self.controller.step(observation)
 
     def run(self, duration: float, inputs: Mapping[str, Any]) -> Result:
         result = self.simulator.run(duration, inputs)

@@ -34,9 +34,9 @@ def draw_raster(axes: Axes, spikes: Mapping[str, Spikes], stop: float | None = N
     axes.set(xlabel="time (s)", ylim=(top, -1))
 
 
-def panels(columns: int) -> tuple[Figure, list[Axes]]:
+def panels(columns: int, width: float = 3.7) -> tuple[Figure, list[Axes]]:
     """A figure with a row of plain axes."""
-    figure = Figure(figsize=(3.7 * columns, 3.3), layout="constrained")
+    figure = Figure(figsize=(width * columns, 3.3), layout="constrained")
     grid = list(figure.subplots(1, columns, squeeze=False)[0])
     for axes in grid:
         axes.spines[["top", "right"]].set_visible(False)

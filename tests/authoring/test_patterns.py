@@ -68,3 +68,21 @@ def test_explicit_chooses_entries_of_a_weight_matrix():
 def test_distributions(distribution, reference):
     weights = connected(None, 50, weight=distribution)[1].weights
     assert scipy.stats.kstest(weights, reference.cdf).pvalue > 1e-3
+
+
+def test_nearby_sources_are_near_distinct_and_of_the_counts_given():
+    circuit = nc.Circuit()
+    ends = circuit.input("pre", 500), circuit.population("post", 2000, nc.LIF(0.01))
+    made = circuit.connect(*ends, 0.1, nc.Nearby([2, 7], among=10))
+    assert set(np.bincount(made.targets)) == {2, 7}
+    assert len(set(zip(made.targets, made.sources, strict=True))) == made.size
+    assert np.abs(made.sources - made.targets / 4)[(made.targets - 20) % 2000 < 1960].max() < 6
+    with pytest.raises(nc.InputError, match="at most the 10 nearby"):
+        circuit.connect(*ends, 0.1, nc.Nearby(11, among=10))
+
+
+def test_staggered_values_cover_their_range_in_any_run():
+    cells = nc.Circuit().population("cells", 200, nc.LIF(0.01, bias=nc.Staggered(10, 20)))
+    runs = cells.cell.bias.reshape(-1, 8)
+    assert np.abs(runs.mean(axis=1) - 15).max() < 1  # Random ones would reach about 2.5.
+    assert np.ptp(runs, axis=1).min() > 8

@@ -1,0 +1,161 @@
+"""The critic's dopamine teaches the matrix of the striatum, and the basal ganglia then choose."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from neurocereb.arrays import Array
+from neurocereb.authoring.circuit import Circuit
+from neurocereb.authoring.interface import Encoder, LatencyEncoder, RateDecoder, WinnerDecoder
+from neurocereb.authoring.learning import Via
+from neurocereb.authoring.patterns import OneToOne
+from neurocereb.authoring.stimuli import Poisson
+from neurocereb.authoring.units import Unit, require, to_count, to_scalar
+from neurocereb.backends.simulator import Simulator
+from neurocereb.circuits.basal_ganglia import FULL_RATE, BasalGanglia
+from neurocereb.circuits.critic import (
+    BASELINE,
+    CORTEX_STEP,
+    CRITIC_EXPONENT,
+    SPIKES_PER_LEVEL,
+    TICK,
+    Critic,
+    add_clock,
+    dopamine_rule,
+)
+from neurocereb.circuits.receptive_fields import ReceptiveFields
+from neurocereb.circuits.wiring import gate
+from neurocereb.loops.controller import Controller
+
+POOL, REPEAT, NOISE_FIBRES, NOISE_RATE = 8, 4, 4, 100.0
+GREATEST_SALIENCE, PACES = 1.2, (0.25, 0.5, 1, 2, 4)
+RESTING_TICKS = 8
+"""Between episodes, so that the tags of one have faded before the next begins."""
+
+
+@dataclass(frozen=True)
+class ActorCritic:
+    """Learns which of `actions` to take, from rewards. It decides once in each tick of 32 ms.
+
+    `exploration` is the noise on each action's salience, as a share of its range. The actor
+    learns `actor_pace` times as fast as the critic.
+    """
+
+    fields: ReceptiveFields
+    actions: int = 2
+    reward: float = 24.0
+    learning_rate: float = 0.25
+    discount: float = 0.98
+    exploration: float = 0.1
+    actor_pace: float = 0.5
+
+    @property
+    def noise(self) -> dict[str, Poisson]:
+        """The inputs that no encoder drives."""
+        return {"noise": Poisson(NOISE_RATE)}
+
+    def build(self, name: str = "actor_critic", seed: int = 0) -> Circuit:
+        circuit, fields = Circuit(name, seed=seed), self.fields
+        count = to_count(self.actions, "ActorCritic.actions", least=2)
+        rule = f"must be one of {PACES}"
+        require(self.actor_pace in PACES, self.actor_pace, "ActorCritic.actor_pace", rule)
+        add_clock(circuit)
+        sensed = on_the_clock(circuit, "sense", "sensed", len(fields.edges) + 1)
+        on_the_clock(circuit, "reward", "rewarded", 1)
+        copy = on_the_clock(circuit, "action", "efference", count * POOL)
+        # The last sense says that there is a state at all. Every cortical cell needs it.
+        needs = np.hstack([fields.needs, np.ones((len(fields.needs), 1))])
+        cortex = circuit.population("cortex", len(needs), gate())
+        circuit.connect(sensed, cortex, needs)
+        missing = 1 - (needs > 0).sum(axis=1, keepdims=True)
+        circuit.connect("clock", cortex, missing, delay=CORTEX_STEP * circuit.dt)
+
+        Critic(fields.active, self.reward, self.learning_rate, self.discount).add_to(circuit)
+        # A choice must always be made, so the thalamus is never quiet and its channels do not fight.
+        ganglia = BasalGanglia(count, POOL, release=0.6, gain=2, rivalry=0, restraint=0.6)
+        ganglia.add_to(circuit)
+        # The basal ganglia work with rates, so these cells repeat the cortex until the tick ends.
+        held = circuit.population("held", cortex.size, gate())
+        circuit.connect(cortex, held, 2, OneToOne())
+        circuit.connect(held, held, 1, OneToOne(), REPEAT * circuit.dt)
+        circuit.connect("clock", held, -1, delay=(CORTEX_STEP + 1) * circuit.dt)
+        # With all active weights at their greatest, an action has the greatest salience.
+        full = GREATEST_SALIENCE * FULL_RATE * REPEAT * circuit.dt / fields.active
+        gains, dopamine = ganglia.gains, Via("release", weight=1)
+        for target, sign in (("d1", 1), ("d2", -1), ("stn", 1)):
+            learning = dopamine_rule(CRITIC_EXPONENT + int(np.log2(self.actor_pace)), 2, sign, w_max=gains[target] * full)
+            circuit.connect(held, target, gains[target] * full / 2, plasticity=learning, teacher=copy, modulator=dopamine)
+        noise = circuit.input("noise", 2 * count * NOISE_FIBRES)
+        circuit.connect(noise, "d1", self._noise(self.exploration), name="exploration")
+        self.expose(circuit)
+        return circuit
+
+    def expose(self, circuit: Circuit, *others: Encoder) -> None:
+        """It gives the action, and the error that the dopamine cells fired, in levels."""
+        edges, period = self.fields.edges, TICK * circuit.dt
+        first = int(self.fields.channels.max()) + 1
+        below, channels = np.nextafter(np.append(edges, 1), -np.inf), [*self.fields.channels, first]
+        encoders = [
+            LatencyEncoder("sense", below, np.append(edges, 1), channels=channels),
+            LatencyEncoder("reward", 0, 1),
+            LatencyEncoder("action", np.zeros(self.actions), 1),
+        ]
+        error = RateDecoder("dopamine", 2 * BASELINE * period / SPIKES_PER_LEVEL, -BASELINE / SPIKES_PER_LEVEL)
+        circuit.expose([*encoders, *others], [WinnerDecoder("thalamus", self.actions), error], period)
+
+    def modulate(self, simulator: Simulator, exploration: float | None = None, **critic: float) -> None:
+        """Change `learning_rate`, `discount` or `exploration` between ticks."""
+        Critic.modulate(simulator, **critic)
+        if exploration is not None:
+            simulator.set_weights("exploration", self._noise(exploration))
+
+    def _noise(self, exploration: float) -> Array:
+        """Each channel has fibres that excite it and as many that inhibit it."""
+        share = to_scalar(exploration, Unit.NONE, "exploration")
+        require(0 <= share <= 1, share, "exploration", "must lie between 0 and 1")
+        spikes = 2 * NOISE_FIBRES * NOISE_RATE * TICK * 1e-3
+        weight = share * FULL_RATE * TICK * 1e-3 / spikes**0.5
+        return weight * np.kron(np.eye(self.actions), np.kron([1, -1], np.ones((POOL, NOISE_FIBRES))))
+
+
+def on_the_clock(circuit: Circuit, fibres: str, name: str, size: int) -> Any:
+    """An input, and cells that pass on only those of its spikes that come as a tick begins."""
+    cells = circuit.population(name, size, gate(1))
+    circuit.connect(circuit.input(fibres, size), cells, 1, OneToOne())
+    circuit.connect("clock", cells, 1)
+    return cells
+
+
+class Player:
+    """The host's side of an ActorCritic. `error` is the last one that dopamine cells fired."""
+
+    def __init__(self, agent: ActorCritic, controller: Controller) -> None:
+        self.controller, self._taken = controller, np.zeros(agent.actions)
+        self._blank = np.zeros(int(agent.fields.channels.max()) + 1)
+        self.error = 0.0
+
+    def others(self) -> Any:
+        """The values for any encoders that were added with `ActorCritic.expose`."""
+        return ()
+
+    def act(self, observation: Any, rewarded: bool = False) -> int:
+        """Choose an action. `rewarded` is for the last one."""
+        action = self._tick(observation, True, rewarded)
+        self._taken[action] = 1
+        return action
+
+    def finish(self, rewarded: bool = False, cut_short: bool = False) -> None:
+        """End an episode in a state of no value. If it was `cut_short`, its end teaches nothing."""
+        simulator = self.controller.simulator
+        if cut_short:
+            simulator.silence("release")
+        for tick in range(RESTING_TICKS):
+            self._tick(self._blank, False, rewarded and not tick)
+        if cut_short:
+            simulator.unsilence("release")
+
+    def _tick(self, observation: Any, present: bool, rewarded: bool) -> int:
+        action, self.error = self.controller.step([*observation, present, rewarded, *self._taken, *self.others()])
+        self._taken[:] = 0
+        return int(action)
