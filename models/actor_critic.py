@@ -14,7 +14,19 @@ import numpy as np
 import neurocereb as nc
 from neurocereb import circuits
 from neurocereb.circuits import Critic, Player, ReceptiveFields
-from neurocereb.experiments import Array, Bench, Experiment, Log, Metric, Outcome, Session, Trials, optional
+from neurocereb.experiments import (
+    Array,
+    Bench,
+    Experiment,
+    Log,
+    Metric,
+    Outcome,
+    Session,
+    Trials,
+    optional,
+    running_mean,
+    trials_to_reach,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +50,9 @@ class ActorCritic(Experiment):
         cart = ReceptiveFields.tiles([0, 1], [-2.4, -2.0], [2.4, 2.0], across=4, tilings=2)
         # Balancing for ever is worth 56 of the critic's 63 levels.
         reward = 56 * (1 - self.discount)
-        return circuits.ActorCritic(pole + cart, 2, reward, self.learning_rate, self.discount, self.exploration)
+        return circuits.ActorCritic(
+            pole + cart, 2, reward, self.learning_rate, self.discount, self.exploration
+        )
 
     def sessions(self) -> Mapping[str, Session]:
         return {"plastic": self._learn, "shuffled": self._shuffle}
@@ -53,7 +67,9 @@ class ActorCritic(Experiment):
             # The longer the pole stays up, the less there is to find and the more to lose.
             left = max(1 / 8, 1 - sum(scores[-START:]) / START / LONGEST)
             agent.modulate(
-                bench.simulator, left**0.5 * self.exploration, learning_rate=left * self.learning_rate
+                bench.simulator,
+                left**0.5 * self.exploration,
+                learning_rate=left * self.learning_rate,
             )
         agent.modulate(bench.simulator, exploration=0)
         with tempfile.TemporaryDirectory() as folder:
@@ -86,7 +102,9 @@ class ActorCritic(Experiment):
             "episodes_to_mean_of_475": Metric(_solved_at(steps), "at most", 1000),
             "steps_live": Metric(float(log["plastic.live_steps"][0]), "at least", SOLVED),
             "control_first_episodes": Metric(steps[:START].mean(), "at most", 50),
-            "control_shuffled_dopamine": Metric(_means(log["shuffled.steps"]).max(), "at most", 50),
+            "control_shuffled_dopamine": Metric(
+                running_mean(log["shuffled.steps"], WINDOW).max(), "at most", 50
+            ),
         }
 
     def plot(self, outcome: Outcome) -> "Figure":
@@ -97,7 +115,9 @@ class ActorCritic(Experiment):
         for color, name in (("C0", "plastic"), ("C1", "shuffled")):
             steps = outcome.log[f"{name}.steps"][:shown]
             curve.plot(steps, ".", color=color, ms=3)
-            curve.plot(_means(steps), color, label=f"{name}: mean of the last {WINDOW}")
+            curve.plot(
+                running_mean(steps, WINDOW), color, label=f"{name}: mean of the last {WINDOW}"
+            )
         curve.axhline(SOLVED, color="0.5", linestyle=":")
         curve.set(xlabel="episode", ylabel="steps balanced", title="CartPole-v1")
         curve.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 0.15))
@@ -127,11 +147,5 @@ def _episode(world: Any, player: Player) -> int:
     return steps
 
 
-def _means(scores: Any) -> Array:
-    """Over the last WINDOW episodes, of which those before the first count as 0."""
-    return np.convolve([*scores, 0], np.ones(WINDOW))[: len(scores)] / WINDOW
-
-
 def _solved_at(scores: Any) -> float:
-    solved = np.flatnonzero(_means(scores) >= SOLVED)
-    return float(max(solved[0] + 1, WINDOW)) if len(solved) else np.inf
+    return max(trials_to_reach(SOLVED, scores, WINDOW), WINDOW)

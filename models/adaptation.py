@@ -19,7 +19,16 @@ from neurocereb.circuits import (
     PurkinjeLayer,
     tuned_senses,
 )
-from neurocereb.experiments import Array, Bench, Experiment, Log, Metric, Outcome, Session, Trials
+from neurocereb.experiments import (
+    Bench,
+    Experiment,
+    Log,
+    Metric,
+    Outcome,
+    Session,
+    Trials,
+    running_mean,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -89,7 +98,7 @@ class Adaptation(Experiment):
 
     def measure(self, log: Log) -> Mapping[str, Metric]:
         def recovery(name: str) -> float:
-            return _smoothed(log[f"{name}_clamped.after"]).max()
+            return running_mean(log[f"{name}_clamped.after"], EARLY)[EARLY - 1 :].max()
 
         def savings(name: str) -> float:
             again, first = (
@@ -124,7 +133,3 @@ class Adaptation(Experiment):
         savings.set(xlabel="reach", ylabel="force", title="Learning, and learning again")
         savings.legend(frameon=False)
         return figure
-
-
-def _smoothed(forces: Array) -> Array:
-    return np.convolve(forces, np.full(EARLY, 1 / EARLY), "valid")

@@ -47,10 +47,10 @@ class Arm(Experiment):
         return {"taught": partial(self._move, True), "untaught": partial(self._move, False)}
 
     def circuit(self) -> nc.Circuit:
-        rule = nc.Ito(rate=0.004, w_max=1, peak=0.05, max_rate=150)
+        rule = nc.Ito(rate=0.0065, w_max=1, peak=0.05, max_rate=150)
         zone = Microzone(
             GranularLayer(self.granule),
-            PurkinjeLayer(strength=30, rule=rule, stellate_rule=None),
+            PurkinjeLayer(strength=18, rule=rule, stellate_rule=None),
             Nucleus(16, rule=None),
             Olive(gain=4),
             outputs=2,

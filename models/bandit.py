@@ -11,7 +11,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from neurocereb.circuits import ActorCritic, Player, ReceptiveFields
-from neurocereb.experiments import Array, Bench, Experiment, Log, Metric, Outcome, Session, Trials
+from neurocereb.experiments import (
+    Bench,
+    Experiment,
+    Log,
+    Metric,
+    Outcome,
+    Session,
+    Trials,
+    running_mean,
+    trials_to_reach,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,7 +44,9 @@ class Bandit(Experiment):
 
     def _pull(self, plastic: bool, bench: Bench) -> Trials:
         fields = ReceptiveFields.binary(1)
-        agent = ActorCritic(fields, learning_rate=self.learning_rate, exploration=self.exploration, actor_pace=2)
+        agent = ActorCritic(
+            fields, learning_rate=self.learning_rate, exploration=self.exploration, actor_pace=2
+        )
         bench.load(agent.build("bandit", self.seed), ["thalamus", "dopamine"], inputs=agent.noise)
         bench.simulator.set_learning(plastic)
         player, random = Player(agent, bench.controller), self.random("pay")
@@ -47,12 +59,14 @@ class Bandit(Experiment):
 
     def measure(self, log: Log) -> Mapping[str, Metric]:
         late = slice(self.pulls // 2, None)
-        regained = np.flatnonzero(_running(log["plastic.after"]) >= 85)
-        fixed = np.mean([log["fixed.before"], log["fixed.after"]])
+        regained = trials_to_reach(0.85, log["plastic.after"], WINDOW)
+        fixed = np.append(log["fixed.before"], log["fixed.after"]).mean()
         return {
             "best_choices": Metric(100 * log["plastic.before"][late].mean(), "at least", 85, "%"),
-            "trials_to_regain": Metric(regained[0] + WINDOW if len(regained) else np.inf, "at most", 100),
-            "best_choices_after_reversal": Metric(100 * log["plastic.after"][late].mean(), "at least", 85, "%"),
+            "trials_to_regain": Metric(regained, "at most", 100),
+            "best_choices_after_reversal": Metric(
+                100 * log["plastic.after"][late].mean(), "at least", 85, "%"
+            ),
             "control_best_without_learning": Metric(100 * fixed, "at most", 60, "%"),
         }
 
@@ -62,13 +76,11 @@ class Bandit(Experiment):
         figure, (choices,) = panels(1, width=8)
         for name in self.sessions():
             right = np.append(outcome.log[f"{name}.before"], outcome.log[f"{name}.after"])
-            choices.plot(np.arange(WINDOW, len(right) + 1), _running(right), label=name)
+            choices.plot(
+                range(WINDOW, len(right)), 100 * running_mean(right, WINDOW)[WINDOW:], label=name
+            )
         choices.axvline(self.pulls, color="0.5", linestyle=":")
         choices.set(xlabel="trial", ylabel=f"best of the last {WINDOW} (%)")
         choices.set_title("The levers change places at the dotted line")
         choices.legend(frameon=False)
         return figure
-
-
-def _running(right: Array) -> Array:
-    return np.convolve(right, np.ones(WINDOW), "valid") * 100 / WINDOW

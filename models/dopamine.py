@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 CHANCES = (1.0, 0.75, 0.5, 0.25)
 CUE, WAIT, TICKS = 4, 16, 30
 """In ticks: the time before the cue, from it to the reward, and of the whole trial."""
-CHAIN, LATE = 20, 200
+CHAIN, LATE = 20, 500
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Dopamine(Experiment):
         return sessions | {"fixed": partial(self._pair, 1.0, False)}
 
     def circuit(self) -> nc.Circuit:
-        circuit = Critic(learning_rate=0.125).build(CHAIN, "dopamine", self.seed)
+        circuit = Critic(learning_rate=0.125, discount=0.99).build(CHAIN, "dopamine", self.seed)
         circuit.connect("cortex", "cortex", np.eye(CHAIN, k=-1), delay=Critic.tick)
         return circuit
 
@@ -67,8 +67,12 @@ class Dopamine(Experiment):
         bursts = _cue_bursts(log) - baseline
         unlearned = (log["fixed.early"][-1, CUE] - baseline) / reward[0]
         return {
-            "trials_until_burst_moves": Metric(moved[0] + 1.0 if len(moved) else np.inf, "at most", 200),
-            "dip_at_expected_time": Metric(100 * (1 - omitted[CUE + WAIT] / baseline), "at least", 50, "%"),
+            "trials_until_burst_moves": Metric(
+                moved[0] + 1.0 if len(moved) else np.inf, "at most", 200
+            ),
+            "dip_at_expected_time": Metric(
+                100 * (1 - omitted[CUE + WAIT] / baseline), "at least", 50, "%"
+            ),
             "burst_against_chance": Metric(np.corrcoef(CHANCES, bursts)[0, 1], "at least", 0.95),
             "control_cue_burst_unlearned": Metric(100 * unlearned, "at most", 10, "%"),
         }
@@ -82,13 +86,21 @@ class Dopamine(Experiment):
         image = moving.pcolormesh(times, np.arange(len(sure)), sure)
         figure.colorbar(image, label="dopamine spikes a tick")
         moving.set(xlabel="time from the cue (s)", ylabel="trial", title="From reward to cue")
-        shown = {"first trial": sure[0], "last trial": sure[-1], "no reward": log["chance_1.omitted"][0]}
+        shown = {
+            "first trial": sure[0],
+            "last trial": sure[-1],
+            "no reward": log["chance_1.omitted"][0],
+        }
         for (label, counts), style in zip(shown.items(), ("-", "-", "--"), strict=True):
             three.plot(times, counts, style, label=label)
-        three.set(xlabel="time from the cue (s)", ylabel="dopamine spikes a tick", title="Three trials")
+        three.set(
+            xlabel="time from the cue (s)", ylabel="dopamine spikes a tick", title="Three trials"
+        )
         three.legend(frameon=False)
         chance.plot(CHANCES, _cue_bursts(log), "o-")
-        chance.set(xlabel="chance of the reward", ylabel="spikes at the cue", title="The burst's size")
+        chance.set(
+            xlabel="chance of the reward", ylabel="spikes at the cue", title="The burst's size"
+        )
         return figure
 
 

@@ -13,7 +13,18 @@ from scipy.signal import lfilter
 
 import neurocereb as nc
 from neurocereb.circuits import GranularLayer, Microzone, Olive, PurkinjeLayer
-from neurocereb.experiments import Array, Bench, Experiment, Log, Metric, Outcome, Session, Trials
+from neurocereb.experiments import (
+    Array,
+    Bench,
+    Experiment,
+    Log,
+    Metric,
+    Outcome,
+    Session,
+    Trials,
+    running_mean,
+    trials_to_reach,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -87,14 +98,14 @@ class Eyelid(Experiment):
 
         metrics = {}
         for each in sorted(INTERVALS):
-            needed = _trials_to_learn(responses(f"at_{each}.acquisition", each))
+            needed = trials_to_reach(LEARNED, responses(f"at_{each}.acquisition", each), WINDOW)
             peak = 1000 * BIN * (log[f"at_{each}.probes"].mean(axis=0).argmax() + 1)
             metrics[f"trials_to_learn_{each}"] = Metric(needed, "at most", 300)
             metrics[f"peak_error_{each}"] = Metric(
                 abs(peak - each), "at most", max(50, 0.15 * each), "ms"
             )
         first, again, untransferred = (
-            _trials_to_learn(responses(f"at_500.{phase}"))
+            trials_to_reach(LEARNED, responses(f"at_500.{phase}"), WINDOW)
             for phase in ("acquisition", "relearning", "without_transfer")
         )
         extinction = 100 * responses("at_500.extinction")[-PROBES:].mean()
@@ -117,11 +128,13 @@ class Eyelid(Experiment):
         log, times = outcome.log, np.arange(1, round(TONE / BIN) + 1) * BIN
         for color, each in enumerate(sorted(INTERVALS)):
             learned = _responded(log[f"at_{each}.acquisition"], each / 1000)
-            curves.plot(100 * _running(learned), label=f"{each} ms")
+            curves.plot(100 * running_mean(learned, WINDOW), label=f"{each} ms")
             traces.plot(times, log[f"at_{each}.probes"].mean(axis=0))
             traces.axvline(each / 1000, color=f"C{color}", linestyle=":")
         curves.plot(
-            100 * _running(_responded(log["unpaired.acquisition"], 0.5)), "0.5", label="unpaired"
+            100 * running_mean(_responded(log["unpaired.acquisition"], 0.5), WINDOW),
+            "0.5",
+            label="unpaired",
         )
         curves.set(xlabel="trial", ylabel="responses (%)", title="Acquisition")
         curves.legend(frameon=False, loc="center right")
@@ -180,13 +193,3 @@ class _Animal:
 def _responded(closures: Array, interval: float) -> Array:
     """Whether the eyelid was closing when the puff was due."""
     return closures[:, round(interval / BIN) - 1] >= RESPONSE
-
-
-def _running(responses: Array) -> Array:
-    """The share of responses in the last WINDOW trials."""
-    return np.convolve(responses, np.ones(WINDOW))[: len(responses)] / WINDOW
-
-
-def _trials_to_learn(responses: Array) -> float:
-    reached = np.flatnonzero(_running(responses) >= LEARNED)
-    return float(reached[0] + 1) if len(reached) else np.inf

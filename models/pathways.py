@@ -84,8 +84,11 @@ class Pathways(Experiment):
             yield {"right": pupil.test(FOUR_SENSES, lesion=lesion) == unequal}
 
     def _skill(self, bench: Bench) -> Trials:
-        """Act if two of the first three senses are on. Rehearsal has no instructions, and no errors."""
-        pupil, random = self._load(bench, "skill", senses=4, slowness=8, likely=LIKELY), self.random("skill")
+        """Act if two of the first three senses are on. Rehearsal has no instructions."""
+        pupil, random = (
+            self._load(bench, "skill", senses=4, slowness=8, likely=LIKELY),
+            self.random("skill"),
+        )
         exposure, lesson, rehearsal = (
             random.choice(FOUR_SENSES, count) for count in (500, 200, 4 * self.cases)
         )

@@ -70,7 +70,7 @@ class Patterns(Experiment):
         digits, random = optional("sklearn.datasets").load_digits(), self.random("digits")
         test, train = np.split(random.permutation(len(digits.target)), [len(digits.target) // 4])
         labels = digits.target if taught else random.permutation(digits.target)
-        zone = _zone(GranularLayer(self.granule, mossy=64), 0.004, 60, outputs=10, purkinje=4)
+        zone = _zone(GranularLayer(self.granule, mossy=64), 0.01, 20, outputs=10, purkinje=4)
         circuit = zone.build("digits", self.seed)
         _load(bench, zone, circuit, nc.RateEncoder(interleaved(circuit), [0] * 64, 16, 80))
         for _ in range(self.epochs if taught else 1):
@@ -90,7 +90,7 @@ class Patterns(Experiment):
 
     def _codons(self, count: int, indegree: int, bench: Bench) -> Trials:
         """Ever more random patterns, each with its own answer, until too many are wrong."""
-        zone = _zone(GranularLayer(count, CODON_FIBRES, 32, indegree), 0.004, 60)
+        zone = _zone(GranularLayer(count, CODON_FIBRES, 32, indegree), 0.008, 30)
         circuit, random = zone.build("codons", self.seed), self.random("codons")
         _load(bench, zone, circuit, nc.RateEncoder("mossy", [0] * CODON_FIBRES, 1, 70))
         patterns = random.permuted(np.tile(np.arange(CODON_FIBRES) % 2, (LOADS[-1], 1)), axis=1)

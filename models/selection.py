@@ -54,7 +54,11 @@ class Selection(Experiment):
             second[rivals] = best - self.gap, best
             saliences = np.repeat([0 * first, first, second], [REST, HOLD, HOLD], axis=0)
             rates = np.array([bench.step(*each) for each in saliences])
-            yield {"saliences": saliences, "thalamus": rates[:, : self.channels], "gpi": rates[:, self.channels :]}
+            yield {
+                "saliences": saliences,
+                "thalamus": rates[:, : self.channels],
+                "gpi": rates[:, self.channels :],
+            }
 
     def measure(self, log: Log) -> Mapping[str, Metric]:
         def released(session: str, first: int, stop: int) -> Array:
@@ -71,12 +75,18 @@ class Selection(Experiment):
         prompt = ahead & (early.max(axis=1) > RELEASED) & only_winner(DEADLINE, HOLD)
         clean = only_winner(HOLD + SWITCHED, 2 * HOLD)
         spiking, rated = _steady_gpi(log)
-        blocked, several = (released(name, DEADLINE, HOLD).sum(axis=1) for name in ("low_dopamine", "no_stn"))
+        blocked, several = (
+            released(name, DEADLINE, HOLD).sum(axis=1) for name in ("low_dopamine", "no_stn")
+        )
         return {
             "released_within_50_ms": Metric(100 * prompt.mean(), "at least", 95, "%"),
             "clean_switches": Metric(100 * clean.mean(), "at least", 95, "%"),
-            "correlation_with_rate_model": Metric(np.corrcoef(spiking, rated)[0, 1], "at least", 0.9),
-            "control_released_on_low_dopamine": Metric(100 * (blocked > 0).mean(), "at most", 5, "%"),
+            "correlation_with_rate_model": Metric(
+                np.corrcoef(spiking, rated)[0, 1], "at least", 0.9
+            ),
+            "control_released_on_low_dopamine": Metric(
+                100 * (blocked > 0).mean(), "at most", 5, "%"
+            ),
             "control_several_without_stn": Metric(100 * (several > 1).mean(), "at least", 95, "%"),
         }
 
@@ -90,7 +100,9 @@ class Selection(Experiment):
         def by_rank(session: str) -> Array:
             return np.take_along_axis(log[f"{session}.thalamus"], order, axis=2).mean(axis=0)
 
-        thalamus.plot(times, by_rank("healthy")[:, :3], label=["best", "second", "third"][: self.channels])
+        thalamus.plot(
+            times, by_rank("healthy")[:, :3], label=["best", "second", "third"][: self.channels]
+        )
         thalamus.axvline(HOLD * PERIOD, color="0.5", linestyle=":")
         thalamus.set(xlabel="time (s)", ylabel="thalamus (Hz)", title="The two best change places")
         thalamus.legend(frameon=False)

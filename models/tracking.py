@@ -67,7 +67,7 @@ class Tracking(Experiment):
     def circuit(self, name: str, ranges: Array, rule: nc.Ito, **tuning: float) -> nc.Circuit:
         zone = Microzone(
             GranularLayer(self.granule),
-            PurkinjeLayer(strength=30, rule=rule, stellate_rule=None),
+            PurkinjeLayer(strength=15, rule=rule, stellate_rule=None),
             Nucleus(16, rule=None),
             Olive(gain=1),
             push_pull=True,
@@ -79,7 +79,7 @@ class Tracking(Experiment):
 
     def _hold(self, teaching: int, bench: Bench) -> Trials:
         # Fibres answer for the error that comes a while after them, so the zones learn to brake.
-        rule = nc.Ito(rate=0.001, w_max=1, peak=0.35, max_rate=150)
+        rule = nc.Ito(rate=0.002, w_max=1, peak=0.35, max_rate=150)
         bench.load(self.circuit("set_point", LOAD_RANGES, rule, width=0.07, rate=100), ["nucleus"])
 
         def cerebellum(error: float, speed: float) -> float:
@@ -95,7 +95,7 @@ class Tracking(Experiment):
 
     def _balance(self, teaching: int, bench: Bench) -> Trials:
         world = optional("gymnasium").make("CartPole-v1")
-        rule = nc.Ito(rate=0.0021, w_max=1, peak=0.02, max_rate=150)
+        rule = nc.Ito(rate=0.0042, w_max=1, peak=0.02, max_rate=150)
         bench.load(self.circuit("pole", POLE_RANGES, rule, width=0.15, rate=65), ["nucleus"])
         for number in range(self.episodes + TESTS):
             if number == self.episodes:

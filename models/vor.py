@@ -46,7 +46,7 @@ class Vor(Experiment):
     window: float = 0.1
 
     def sessions(self) -> Mapping[str, Session]:
-        size: dict[str, Any] = {"rate": 0.004, "w_max": 1, "max_rate": 150}
+        size: dict[str, Any] = {"rate": 0.006, "w_max": 1, "max_rate": 150}
         ito, albus, marr = (kind(**size, peak=self.window) for kind in (nc.Ito, nc.Albus, nc.Marr))
         return {
             "ito": partial(self._adapt, REVERSALS, ito),
@@ -59,7 +59,7 @@ class Vor(Experiment):
     def circuit(self, rule: Any) -> nc.Circuit:
         zone = Microzone(
             GranularLayer(self.granule),
-            PurkinjeLayer(strength=30, rule=rule, stellate_rule=None),
+            PurkinjeLayer(strength=20, rule=rule, stellate_rule=None),
             Nucleus(32, rule=None),
             Olive(gain=4),
             push_pull=True,

@@ -1,6 +1,6 @@
 """The critic's dopamine teaches the matrix of the striatum, and the basal ganglia then choose."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -72,7 +72,7 @@ class ActorCritic:
         circuit.connect("clock", cortex, missing, delay=CORTEX_STEP * circuit.dt)
 
         Critic(fields.active, self.reward, self.learning_rate, self.discount).add_to(circuit)
-        # A choice must always be made, so the thalamus is never quiet and its channels do not fight.
+        # A choice must always be made, so the thalamus is never quiet and has no rivalry.
         ganglia = BasalGanglia(count, POOL, release=0.6, gain=2, rivalry=0, restraint=0.6)
         ganglia.add_to(circuit)
         # The basal ganglia work with rates, so these cells repeat the cortex until the tick ends.
@@ -84,8 +84,17 @@ class ActorCritic:
         full = GREATEST_SALIENCE * FULL_RATE * REPEAT * circuit.dt / fields.active
         gains, dopamine = ganglia.gains, Via("release", weight=1)
         for target, sign in (("d1", 1), ("d2", -1), ("stn", 1)):
-            learning = dopamine_rule(CRITIC_EXPONENT + int(np.log2(self.actor_pace)), 2, sign, w_max=gains[target] * full)
-            circuit.connect(held, target, gains[target] * full / 2, plasticity=learning, teacher=copy, modulator=dopamine)
+            learning = dopamine_rule(
+                CRITIC_EXPONENT + int(np.log2(self.actor_pace)), 2, sign, w_max=gains[target] * full
+            )
+            circuit.connect(
+                held,
+                target,
+                gains[target] * full / 2,
+                plasticity=learning,
+                teacher=copy,
+                modulator=dopamine,
+            )
         noise = circuit.input("noise", 2 * count * NOISE_FIBRES)
         circuit.connect(noise, "d1", self._noise(self.exploration), name="exploration")
         self.expose(circuit)
@@ -101,10 +110,16 @@ class ActorCritic:
             LatencyEncoder("reward", 0, 1),
             LatencyEncoder("action", np.zeros(self.actions), 1),
         ]
-        error = RateDecoder("dopamine", 2 * BASELINE * period / SPIKES_PER_LEVEL, -BASELINE / SPIKES_PER_LEVEL)
-        circuit.expose([*encoders, *others], [WinnerDecoder("thalamus", self.actions), error], period)
+        error = RateDecoder(
+            "dopamine", 2 * BASELINE * period / SPIKES_PER_LEVEL, -BASELINE / SPIKES_PER_LEVEL
+        )
+        circuit.expose(
+            [*encoders, *others], [WinnerDecoder("thalamus", self.actions), error], period
+        )
 
-    def modulate(self, simulator: Simulator, exploration: float | None = None, **critic: float) -> None:
+    def modulate(
+        self, simulator: Simulator, exploration: float | None = None, **critic: float
+    ) -> None:
         """Change `learning_rate`, `discount` or `exploration` between ticks."""
         Critic.modulate(simulator, **critic)
         if exploration is not None:
@@ -116,7 +131,9 @@ class ActorCritic:
         require(0 <= share <= 1, share, "exploration", "must lie between 0 and 1")
         spikes = 2 * NOISE_FIBRES * NOISE_RATE * TICK * 1e-3
         weight = share * FULL_RATE * TICK * 1e-3 / spikes**0.5
-        return weight * np.kron(np.eye(self.actions), np.kron([1, -1], np.ones((POOL, NOISE_FIBRES))))
+        return weight * np.kron(
+            np.eye(self.actions), np.kron([1, -1], np.ones((POOL, NOISE_FIBRES)))
+        )
 
 
 def on_the_clock(circuit: Circuit, fibres: str, name: str, size: int) -> Any:
@@ -156,6 +173,8 @@ class Player:
             simulator.unsilence("release")
 
     def _tick(self, observation: Any, present: bool, rewarded: bool) -> int:
-        action, self.error = self.controller.step([*observation, present, rewarded, *self._taken, *self.others()])
+        action, self.error = self.controller.step(
+            [*observation, present, rewarded, *self._taken, *self.others()]
+        )
         self._taken[:] = 0
         return int(action)

@@ -35,7 +35,7 @@ CELLS = {
 
 @dataclass(frozen=True)
 class BasalGanglia:
-    """Releases the thalamus of the most salient of `channels`. Each nucleus has `size` cells in each.
+    """Releases the thalamus of the most salient of `channels`, each `size` cells in a nucleus.
 
     Tonic `dopamine` strengthens the direct pathway (D1, GPi) and weakens the indirect one (D2, GPe,
     STN). The hyperdirect pathway (STN, GPi) holds all channels back. A channel's thalamus fires
@@ -53,7 +53,7 @@ class BasalGanglia:
     restraint: float = 0.0
 
     def build(self, name: str = "basal_ganglia", seed: int = 0, period: float = 0.005) -> Circuit:
-        """It takes a salience from 0 to 1 for each channel, and gives the thalamus's and GPi's rates."""
+        """It takes each channel's salience, from 0 to 1, and gives thalamus and GPi rates."""
         circuit = Circuit(name, seed=seed)
         self.add_to(circuit)
         cortex = circuit.input("cortex", self.channels * self.size)
@@ -69,7 +69,12 @@ class BasalGanglia:
         """How strongly a salience drives each nucleus that the cortex reaches."""
         level = to_scalar(self.dopamine, Unit.NONE, "BasalGanglia.dopamine")
         require(abs(level) < 1, level, "BasalGanglia.dopamine", "must lie between -1 and 1")
-        return {"d1": 1 + level, "d2": 1 - level, "stn": 1, "thalamus": self.gain * RELEASE_PER_SALIENCE}
+        return {
+            "d1": 1 + level,
+            "d2": 1 - level,
+            "stn": 1,
+            "thalamus": self.gain * RELEASE_PER_SALIENCE,
+        }
 
     def add_to(self, circuit: Circuit) -> None:
         """All but the input from the cortex."""

@@ -32,7 +32,9 @@ WEIGHT_PER_LEVEL, INPUT_PER_LEVEL = 4, 200
 def dopamine_rule(exponent: int, lag: int, sign: int = 1, **options: Any) -> LoihiRule:
     """A teacher spike tags the synapses that fired `lag` steps before. Tags halve in each tick."""
     dw = f"{4 * sign}*2^{exponent}*u5*t*y2"
-    return LoihiRule(dw, dt="2^2*y0*x1 - 2^-1*u5*t", x1_impulse=127, x1_tau=lag / np.log(8), **options)
+    return LoihiRule(
+        dw, dt="2^2*y0*x1 - 2^-1*u5*t", x1_impulse=127, x1_tau=lag / np.log(8), **options
+    )
 
 
 @dataclass(frozen=True)
@@ -72,17 +74,36 @@ class Critic:
         rungs = BASELINE - 0.5 - np.arange(dopamine.size)[:, None]
         kept, spread = _discount(self.discount), _release(self.learning_rate)
         for source, target, weight, steps, name in (
-            ("clock", striosome, 1 - level * np.arange(1, LEVELS + 1)[:, None], STRIOSOME_STEP, None),
+            (
+                "clock",
+                striosome,
+                1 - level * np.arange(1, LEVELS + 1)[:, None],
+                STRIOSOME_STEP,
+                None,
+            ),
             ("clock", dopamine, rungs * INPUT_PER_LEVEL / SPIKES_PER_LEVEL, DOPAMINE_STEP, None),
             ("rewarded", dopamine, round(reward * INPUT_PER_LEVEL), DOPAMINE_STEP - 1, None),
             (striosome, dopamine, kept, DOPAMINE_STEP - STRIOSOME_STEP, "discount"),
-            (striosome, dopamine, -INPUT_PER_LEVEL, TICK + DOPAMINE_STEP - STRIOSOME_STEP, "expected"),
+            (
+                striosome,
+                dopamine,
+                -INPUT_PER_LEVEL,
+                TICK + DOPAMINE_STEP - STRIOSOME_STEP,
+                "expected",
+            ),
             (dopamine, release, spread, 1, "released"),
             ("clock", release, -spread[0, :BASELINE].sum(), DOPAMINE_STEP + 1, "reuptake"),
         ):
             circuit.connect(source, target, weight, AllToAll(), steps * circuit.dt, name=name)
         learning: Any = {"teacher": Via("clock"), "modulator": Via(release, weight=1)}
-        circuit.connect("cortex", striosome, 0, plasticity=dopamine_rule(CRITIC_EXPONENT, TICK - 1), name="value", **learning)
+        circuit.connect(
+            "cortex",
+            striosome,
+            0,
+            plasticity=dopamine_rule(CRITIC_EXPONENT, TICK - 1),
+            name="value",
+            **learning,
+        )
         circuit.output(dopamine)
 
     @staticmethod

@@ -15,7 +15,8 @@ from neurocereb.authoring.interface import (
     RateDecoder,
     RateEncoder,
 )
-from neurocereb.authoring.patterns import Nearby
+from neurocereb.authoring.learning import Via
+from neurocereb.authoring.patterns import Explicit, Nearby
 from neurocereb.authoring.randomness import Staggered, Uniform
 from neurocereb.authoring.rules import Marr, Rule
 from neurocereb.authoring.stimuli import Poisson
@@ -38,9 +39,9 @@ NUCLEUS_RULE = Marr(rate=0.000125, w_max=1, peak=0, tau=0.05, source_baseline=15
 class Nucleus:
     """`size` pairs of cells in each zone: one gives the output, and one inhibits the olive.
 
-    Mossy fibres start weak, and can grow to add up to `strength`. Their `rule` is taught by
-    rebound cells, which fire only while the Purkinje cells pause, so what the cortex has
-    learned passes on to the nucleus. Without a rule there are neither.
+    Mossy fibres start weak, and can grow to add up to `strength`. Their `rule` is taught by a
+    rebound cell, which fires only while the Purkinje cells pause, so what the cortex has
+    learned passes on to the nucleus. Without a rule there is neither.
     """
 
     size: int = 8
@@ -52,8 +53,9 @@ class Nucleus:
     def add_to(self, circuit: Circuit, zones: int) -> None:
         purkinje, mossy, size = circuit["purkinje"], circuit["mossy"], zones * self.size
         if self.rule:
-            rebound = circuit.population("rebound", size, self.rebound)
+            rebound = circuit.population("rebound", zones, self.rebound)
             connect_pools(circuit, purkinje, rebound, -np.eye(zones))
+            teacher = Via(rebound, Explicit(np.eye(zones).repeat(self.size, axis=0)))
         for name in ("nucleus", "nucleo_olivary"):
             cells = circuit.population(name, size, self.cell)
             connect_pools(circuit, purkinje, cells, -np.eye(zones))
@@ -61,7 +63,7 @@ class Nucleus:
                 count = min(mossy.size, MOSSY_PER_NUCLEUS)
                 rule = self.rule.scaled(self.strength / count / self.rule.w_max)
                 pattern = Nearby(count, count)
-                circuit.connect(mossy, cells, 0, pattern, plasticity=rule, teacher=rebound)
+                circuit.connect(mossy, cells, 0, pattern, plasticity=rule, teacher=teacher)
         circuit.output("nucleus")
 
 

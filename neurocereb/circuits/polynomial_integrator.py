@@ -163,7 +163,9 @@ class PolynomialIntegrator:
                 slopes[row] = [
                     end.times(weight)
                     for term, own in terms.items()
-                    for end in cells.term(now, own[number], [samples[each] for each in term] or [one])
+                    for end in cells.term(
+                        now, own[number], [samples[each] for each in term] or [one]
+                    )
                 ]
                 cells.send(
                     (each.times(share) for each in slopes[row]), "granule", row, self._tick_steps

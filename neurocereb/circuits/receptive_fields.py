@@ -39,7 +39,9 @@ class ReceptiveFields:
         The outer cells reach beyond the range without end.
         """
         across, tilings = to_count(across, "across", least=2), to_count(tilings, "tilings", least=1)
-        low, high = (np.resize(to_si(each, Unit.NONE, "The range"), len(channels)) for each in (low, high))
+        low, high = (
+            np.resize(to_si(each, Unit.NONE, "The range"), len(channels)) for each in (low, high)
+        )
         require(high > low, high, "high", "must be above low")
         between = np.eye(across, across - 1, -1) - np.eye(across, across - 1)
         places = np.indices([across] * len(channels)).reshape(len(channels), -1)
@@ -53,6 +55,9 @@ class ReceptiveFields:
         return sum(grids[1:], grids[0])
 
     def __add__(self, other: "ReceptiveFields") -> "ReceptiveFields":
-        channels, edges = np.append(self.channels, other.channels), np.append(self.edges, other.edges)
+        channels, edges = (
+            np.append(self.channels, other.channels),
+            np.append(self.edges, other.edges),
+        )
         needs = block_diag(self.needs, other.needs)
         return ReceptiveFields(channels, edges, needs, self.active + other.active)

@@ -10,8 +10,11 @@ from neurocereb.authoring.patterns import Nearby
 
 
 def gate(threshold: int = 0) -> LoihiLIF:
-    """Fires if one step's input is above the threshold, and remembers nothing."""
-    return LoihiLIF(du=4095, dv=4095, vth=threshold)
+    """Fires if one step's input is above the threshold, and remembers next to nothing.
+
+    The bias is half a weight, so that what it does remember cannot tip an input that is equal.
+    """
+    return LoihiLIF(du=4095, dv=4095, vth=threshold, bias_mant=-32)
 
 
 def converge(

@@ -2,6 +2,7 @@
 
 from neurocereb.arrays import Array
 from neurocereb.experiments.bench import Bench
+from neurocereb.experiments.curves import running_mean, trials_to_reach
 from neurocereb.experiments.experiment import Experiment, Log, Session, Trials
 from neurocereb.experiments.extras import optional
 from neurocereb.experiments.model import Metric, Model, Outcome, Trial
@@ -18,4 +19,6 @@ __all__ = [
     "Trial",
     "Trials",
     "optional",
+    "running_mean",
+    "trials_to_reach",
 ]

@@ -19,7 +19,12 @@ SYSTEMS = {
         {"x": 4, "y": 5},
         {"x": 1, "y": 1},
     ),
-    "constant": ({"t": "0.1", "c": "0"}, lambda _, s: [0.1, 0], {"t": 2, "c": 1}, {"t": 0, "c": -1}),
+    "constant": (
+        {"t": "0.1", "c": "0"},
+        lambda _, s: [0.1, 0],
+        {"t": 2, "c": 1},
+        {"t": 0, "c": -1},
+    ),
 }
 
 
@@ -30,7 +35,9 @@ def test_it_follows_scipy(equations, slope, ranges, start):
     exact = solve_ivp(slope, times[[0, -1]], list(start.values()), t_eval=times, rtol=1e-10).y.T
     assert times[-1] >= 10
     # The Brusselator's spike is steep, so 0.2% of the time is allowed too.
-    allowed = 0.002 * np.array([*ranges.values()]) + 0.02 * np.abs(np.gradient(exact, times, axis=0))
+    allowed = 0.002 * np.array([*ranges.values()]) + 0.02 * np.abs(
+        np.gradient(exact, times, axis=0)
+    )
     assert (np.abs(solution.values - exact) < allowed).all()
 
 
@@ -41,7 +48,12 @@ def test_a_variable_that_starts_at_zero_in_a_product_stays_there():
 
 def test_equations_are_read_as_people_write_them():
     expanded = {(): 0.5, (0,): -1.0, (0, 0): 0.5}
-    for text in ("(x - 1)^2 / 2", " (1-x)**2 * a**-1\n", "+.5 + -x + x*x/a", "x^2/2 - x + 2^-1 + y - y"):
+    for text in (
+        "(x - 1)^2 / 2",
+        " (1-x)**2 * a**-1\n",
+        "+.5 + -x + x*x/a",
+        "x^2/2 - x + 2^-1 + y - y",
+    ):
         assert parse(text, ["x", "y"], {"a": 2}) == expanded
 
 

@@ -33,7 +33,8 @@ class Pairing(Experiment):
             yield {"count": len(bench.run(0.05, inputs).spikes["cells"])}
 
     def measure(self, log):
-        return {"gain": Metric(log["one.count"].sum() / log["control.count"].sum(), "at least", 1.2)}
+        gain = log["one.count"].sum() / log["control.count"].sum()
+        return {"gain": Metric(gain, "at least", 1.2)}
 
     def plot(self, outcome):
         raise NotImplementedError

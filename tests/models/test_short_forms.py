@@ -12,16 +12,21 @@ from neurocereb.experiments import Bench
 
 # The settings, and the marks that are out of reach with so little practice.
 SHORT = {
+    "actor-critic": ({"episodes": 45, "live_backend": "native"}, "episodes_to steps_live"),
     "adaptation": ({"practice": 100}, ""),
     "analog-computer": ({"time": 60}, "lorenz_spread"),
     "arm": ({"granule": 1024, "practice": 40}, ""),
+    "bandit": ({}, ""),
     "cancellation": ({"granule": 1024, "practice": 60}, ""),
+    "dopamine": ({}, ""),
     "eyelid": (
         {"granule": 1024, "acquisition": 120, "relearning": 30, "background": 20},
         "peak_error_250 trials_to_learn_750 responses_after_b relearning",
     ),
     "pathways": ({"laps": 70}, "control_too_early moves_too_early final_wait unaided"),
     "patterns": ({"granule": 512, "samples": 1000, "epochs": 1}, "function digits"),
+    "selection": ({}, ""),
+    "sparse-coding": ({}, ""),
     "tracking": ({"granule": 1024, "practice": 40, "episodes": 50}, "error_over pole_steps"),
     "vor": ({"granule": 512, "practice": 100}, ""),
 }

@@ -73,7 +73,7 @@ class PlasticSynapses(ABC):
                 self.rows,
                 targets + spans[part.modulator].start,
                 numbers,
-                on_pre="modulation_post = out_pre",
+                on_pre="modulation_post += out_pre",
             )
         output = network.join(
             self.rows,
