@@ -11,6 +11,7 @@ import numpy as np
 from neurocereb.arrays import Array
 from neurocereb.authoring.randomness import stream
 from neurocereb.backends.simulator import Progress, Simulator
+from neurocereb.errors import InputError
 from neurocereb.experiments.bench import Bench
 from neurocereb.experiments.model import Metric, Model, Outcome, Trial
 
@@ -53,7 +54,7 @@ class Experiment(Model):
                     if progress:
                         progress("sessions", done, len(sessions))
                 results[name] = bench.result()
-        log = {key: np.array(values) for key, values in rows.items()}
+        log = _Logged({key: np.array(values) for key, values in rows.items()})
         return Outcome(self.measure(log), results, log)
 
     def trial(self, full: bool = False) -> Trial:
@@ -69,6 +70,11 @@ class Experiment(Model):
                         break
                 program, replay = bench.simulator.program, bench.simulator.replay
                 yield Trial(program, replay=replay, control=index >= self.verified)
+
+
+class _Logged(dict[str, Array]):
+    def __missing__(self, key: str) -> Array:
+        raise InputError(f"No trial logged {key!r}. Check that the settings leave some to run.")
 
 
 def _has_learned(simulator: Simulator) -> bool:

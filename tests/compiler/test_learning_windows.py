@@ -75,6 +75,14 @@ def test_climbing_fibre_rules_peak_at_100_ms(backend, tolerance, kind, direction
 
 
 @BACKENDS
+def test_oja(backend, tolerance):
+    lags = np.array([-50, 3, 20, 100]) * 1e-3
+    expected = 0.04 * (np.exp(-lags / 0.02) * (lags > 0) - 0.5 / 2)
+    rule = nc.Oja(rate=0.04, w_max=1, unit=2)
+    assert_window(change_per_pairing(rule, lags, backend, rest=0.5), expected, tolerance)
+
+
+@BACKENDS
 def test_marr_loses_what_its_baselines_say(backend, tolerance):
     lags = np.array([-50, 5, 20, 100]) * 1e-3
     rule = nc.Marr(rate=0.04, w_max=1, peak=0, baseline=5, source_baseline=15)
