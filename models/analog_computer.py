@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 FOLLOWED, SETTLED = 2.0, 12.0
 """The time for which Lorenz must follow SciPy, and by which Van der Pol is on its cycle."""
+CHAOTIC = 25.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class AnalogComputer(Experiment):
     verified = 2
 
     def sessions(self) -> Mapping[str, Session]:
+        if self.time < 3 * SETTLED or self.rho < CHAOTIC:
+            raise nc.InputError(f"time must be at least {3 * SETTLED:g}, and rho {CHAOTIC:g}.")
         van_der_pol = PolynomialIntegrator(
             {"x": "y", "y": "mu*(1 - x^2)*y - x"},
             {"mu": self.mu},
@@ -66,8 +69,6 @@ class AnalogComputer(Experiment):
         bench: Bench,
         lesion: bool = False,
     ) -> Trials:
-        if self.time < 3 * SETTLED:
-            raise nc.InputError(f"analog-computer.time must be at least {3 * SETTLED:g}.")
         bench.load(integrator.circuit, ["purkinje"])
         if lesion:
             bench.simulator.silence("golgi")

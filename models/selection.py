@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+import neurocereb as nc
 from neurocereb.circuits import BasalGanglia
 from neurocereb.experiments import Array, Bench, Experiment, Log, Metric, Outcome, Session, Trials
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 PERIOD, REST, HOLD = 0.01, 10, 20
 """The periods at rest, and then with each of two winners."""
+LEAST_WINNER, MOST_WINNER = 0.6, 0.8
 DEADLINE, SWITCHED = 5, 10
 RELEASED = 20.0
 """Hertz, in the thalamus."""
@@ -32,6 +34,8 @@ class Selection(Experiment):
     contests: int = 100
 
     def sessions(self) -> Mapping[str, Session]:
+        if self.gap > LEAST_WINNER:
+            raise nc.InputError(f"selection.gap must be at most {LEAST_WINNER}.")
         return {
             "healthy": partial(self._choose, 0.2, False),
             "low_dopamine": partial(self._choose, -0.1, False),
@@ -46,7 +50,7 @@ class Selection(Experiment):
             bench.simulator.silence("stn")
         random = self.random("saliences")
         for _ in range(self.contests):
-            best = random.uniform(0.6, 0.8)
+            best = random.uniform(LEAST_WINNER, MOST_WINNER)
             first = random.uniform(0, best - self.gap, self.channels)
             rivals = random.permutation(self.channels)[:2]
             first[rivals] = best, best - self.gap

@@ -3,13 +3,14 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar
 
 import numpy as np
 
 from neurocereb.arrays import Array
 from neurocereb.authoring.randomness import stream
+from neurocereb.authoring.units import Unit, require, to_count, to_scalar
 from neurocereb.backends.simulator import Progress, Simulator
 from neurocereb.errors import InputError
 from neurocereb.experiments.bench import Bench
@@ -32,6 +33,20 @@ class Experiment(Model):
 
     verified: ClassVar[int] = 1
     """So many of the first sessions have a circuit of their own, which `verify` checks."""
+    signed: ClassVar[tuple[str, ...]] = ()
+    """Other parameters with a positive default cannot be negative or, if they count, zero."""
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            default, value = each.default, getattr(self, each.name)
+            if each.name in self.signed or not _is_positive(default):
+                continue
+            if isinstance(default, int):
+                to_count(value, each.name, least=1)
+            else:
+                require(
+                    to_scalar(value, Unit.NONE, each.name) >= 0, value, each.name, "is negative"
+                )
 
     @abstractmethod
     def sessions(self) -> Mapping[str, Session]: ...
@@ -75,6 +90,10 @@ class Experiment(Model):
 class _Logged(dict[str, Array]):
     def __missing__(self, key: str) -> Array:
         raise InputError(f"No trial logged {key!r}. Check that the settings leave some to run.")
+
+
+def _is_positive(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and value > 0
 
 
 def _has_learned(simulator: Simulator) -> bool:

@@ -61,6 +61,15 @@ def test_the_first_trials_of_a_small_form_are_the_same_on_every_backend(name):
     assert not verdict.moved or any(verdict.moved.values())
 
 
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("vor", {"practice": 0}), ("vor", {"slip_delay": -1}), ("selection", {"gap": 0.9})],
+)
+def test_a_bad_setting_is_named(name, settings):
+    with pytest.raises(nc.InputError, match=next(iter(settings))):
+        reference_model(name)(**settings).run()
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("name", SHORT)
 def test_the_whole_model(name, tmp_path):
