@@ -1,4 +1,4 @@
-"""Control learned from nothing but the sign of an error, after Hausknecht et al. 2017.
+"""Control learned from nothing but the sign of an error, after Hausknecht et al. 2016.
 
 The host is the load or the cart. It gives the state to the mossy fibres, and the sign of the
 error to the olive. A PID controller is tuned on the very episodes on which both are then scored.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from neurocereb.arrays import Array
+from neurocereb.authoring.cells import Graded
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.interface import Encoder, LatencyEncoder, RateDecoder, WinnerDecoder
 from neurocereb.authoring.learning import Via
@@ -25,13 +26,11 @@ from neurocereb.circuits.critic import (
     dopamine_rule,
 )
 from neurocereb.circuits.receptive_fields import ReceptiveFields
-from neurocereb.circuits.wiring import gate
-from neurocereb.loops.controller import Controller
+from neurocereb.circuits.wiring import connect_pools, gate
 
 POOL, REPEAT, NOISE_FIBRES, NOISE_RATE = 8, 4, 4, 100.0
+FULL_NOISE, MOST_EXPLORATION = 50, 0.5
 GREATEST_SALIENCE, PACES = 1.2, (0.25, 0.5, 1, 2, 4)
-RESTING_TICKS = 8
-"""Between episodes, so that the tags of one have faded before the next begins."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class ActorCritic:
         add_clock(circuit)
         sensed = on_the_clock(circuit, "sense", "sensed", len(fields.edges) + 1)
         on_the_clock(circuit, "reward", "rewarded", 1)
-        copy = on_the_clock(circuit, "action", "efference", count * POOL)
+        on_the_clock(circuit, "action", "efference", count * POOL)
         # The last sense says that there is a state at all. Every cortical cell needs it.
         needs = np.hstack([fields.needs, np.ones((len(fields.needs), 1))])
         cortex = circuit.population("cortex", len(needs), gate())
@@ -72,31 +71,7 @@ class ActorCritic:
         circuit.connect("clock", cortex, missing, delay=CORTEX_STEP * circuit.dt)
 
         Critic(fields.active, self.reward, self.learning_rate, self.discount).add_to(circuit)
-        # A choice must always be made, so the thalamus is never quiet and has no rivalry.
-        ganglia = BasalGanglia(count, POOL, release=0.6, gain=2, rivalry=0, restraint=0.6)
-        ganglia.add_to(circuit)
-        # The basal ganglia work with rates, so these cells repeat the cortex until the tick ends.
-        held = circuit.population("held", cortex.size, gate())
-        circuit.connect(cortex, held, 2, OneToOne())
-        circuit.connect(held, held, 1, OneToOne(), REPEAT * circuit.dt)
-        circuit.connect("clock", held, -1, delay=(CORTEX_STEP + 1) * circuit.dt)
-        # With all active weights at their greatest, an action has the greatest salience.
-        full = GREATEST_SALIENCE * FULL_RATE * REPEAT * circuit.dt / fields.active
-        gains, dopamine = ganglia.gains, Via("release", weight=1)
-        for target, sign in (("d1", 1), ("d2", -1), ("stn", 1)):
-            learning = dopamine_rule(
-                CRITIC_EXPONENT + int(np.log2(self.actor_pace)), 2, sign, w_max=gains[target] * full
-            )
-            circuit.connect(
-                held,
-                target,
-                gains[target] * full / 2,
-                plasticity=learning,
-                teacher=copy,
-                modulator=dopamine,
-            )
-        noise = circuit.input("noise", 2 * count * NOISE_FIBRES)
-        circuit.connect(noise, "d1", self._noise(self.exploration), name="exploration")
+        self._add_actor(circuit)
         self.expose(circuit)
         return circuit
 
@@ -125,15 +100,48 @@ class ActorCritic:
         if exploration is not None:
             simulator.set_weights("exploration", self._noise(exploration))
 
+    def _add_actor(self, circuit: Circuit) -> None:
+        cortex, count = circuit["cortex"], self.actions
+        # A choice must always be made, so the thalamus is never quiet and has no rivalry.
+        ganglia = BasalGanglia(count, POOL, release=0.6, gain=2, rivalry=0, restraint=0.6)
+        ganglia.add_to(circuit)
+        # The basal ganglia work with rates, so these cells repeat the cortex until the tick ends.
+        held = circuit.population("held", cortex.size, gate())
+        circuit.connect(cortex, held, 2, OneToOne())
+        circuit.connect(held, held, 1, OneToOne(), REPEAT * circuit.dt)
+        circuit.connect("clock", held, -1, delay=(CORTEX_STEP + 1) * circuit.dt)
+        # With all active weights at their greatest, an action has the greatest salience.
+        full = GREATEST_SALIENCE * FULL_RATE * REPEAT * circuit.dt / self.fields.active
+        gains, dopamine = ganglia.gains, Via("release", weight=1)
+        for target, sign in (("d1", 1), ("d2", -1), ("stn", 1)):
+            learning = dopamine_rule(
+                CRITIC_EXPONENT + int(np.log2(self.actor_pace)), 2, sign, w_max=gains[target] * full
+            )
+            circuit.connect(
+                held,
+                target,
+                gains[target] * full / 2,
+                plasticity=learning,
+                teacher="efference",
+                modulator=dopamine,
+            )
+        noise = circuit.input("noise", 2 * count * NOISE_FIBRES)
+        # The noise is scaled in a cell of its own, so that D1 is compiled with room for any amount.
+        # A weight of 0 would have no sign, and so could not be raised later.
+        wander = circuit.population("wander", count, Graded())
+        start = self._noise(self.exploration or 1 / FULL_NOISE)
+        circuit.connect(noise, wander, start, name="exploration")
+        spikes_in_tick = 2 * NOISE_FIBRES * NOISE_RATE * Critic.tick
+        unit = FULL_RATE * Critic.tick / spikes_in_tick**0.5 / FULL_NOISE
+        connect_pools(circuit, wander, circuit["d1"], unit * np.eye(count))
+
     def _noise(self, exploration: float) -> Array:
         """Each channel has fibres that excite it and as many that inhibit it."""
         share = to_scalar(exploration, Unit.NONE, "exploration")
-        require(0 <= share <= 1, share, "exploration", "must lie between 0 and 1")
-        spikes = 2 * NOISE_FIBRES * NOISE_RATE * TICK * 1e-3
-        weight = share * FULL_RATE * TICK * 1e-3 / spikes**0.5
-        return weight * np.kron(
-            np.eye(self.actions), np.kron([1, -1], np.ones((POOL, NOISE_FIBRES)))
-        )
+        rule = f"must lie between 0 and {MOST_EXPLORATION}"
+        require(0 <= share <= MOST_EXPLORATION, share, "exploration", rule)
+        signs = np.kron(np.eye(self.actions), np.repeat([1, -1], NOISE_FIBRES))
+        return np.ceil(share * FULL_NOISE) * signs
 
 
 def on_the_clock(circuit: Circuit, fibres: str, name: str, size: int) -> Any:
@@ -142,39 +150,3 @@ def on_the_clock(circuit: Circuit, fibres: str, name: str, size: int) -> Any:
     circuit.connect(circuit.input(fibres, size), cells, 1, OneToOne())
     circuit.connect("clock", cells, 1)
     return cells
-
-
-class Player:
-    """The host's side of an ActorCritic. `error` is the last one that dopamine cells fired."""
-
-    def __init__(self, agent: ActorCritic, controller: Controller) -> None:
-        self.controller, self._taken = controller, np.zeros(agent.actions)
-        self._blank = np.zeros(int(agent.fields.channels.max()) + 1)
-        self.error = 0.0
-
-    def others(self) -> Any:
-        """The values for any encoders that were added with `ActorCritic.expose`."""
-        return ()
-
-    def act(self, observation: Any, rewarded: bool = False) -> int:
-        """Choose an action. `rewarded` is for the last one."""
-        action = self._tick(observation, True, rewarded)
-        self._taken[action] = 1
-        return action
-
-    def finish(self, rewarded: bool = False, cut_short: bool = False) -> None:
-        """End an episode in a state of no value. If it was `cut_short`, its end teaches nothing."""
-        simulator = self.controller.simulator
-        if cut_short:
-            simulator.silence("release")
-        for tick in range(RESTING_TICKS):
-            self._tick(self._blank, False, rewarded and not tick)
-        if cut_short:
-            simulator.unsilence("release")
-
-    def _tick(self, observation: Any, present: bool, rewarded: bool) -> int:
-        action, self.error = self.controller.step(
-            [*observation, present, rewarded, *self._taken, *self.others()]
-        )
-        self._taken[:] = 0
-        return int(action)

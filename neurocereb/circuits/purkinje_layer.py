@@ -13,7 +13,7 @@ from neurocereb.authoring.randomness import Staggered, Uniform
 from neurocereb.authoring.rules import FastSlow, Ito, Marr, Rule
 from neurocereb.circuits.wiring import connect_pools
 
-FIBRES_PER_PURKINJE, FIBRES_PER_INTERNEURON = 8192, 1024
+MOST_PLASTIC_FIBRES, MOST_FIXED_FIBRES = 8192, 1024
 INTERNEURON_GAIN = 6.0
 """Hertz of an interneuron for each hertz of its parallel fibres."""
 
@@ -51,11 +51,9 @@ class PurkinjeLayer:
             olive or purkinje,
             Explicit(np.eye(purkinje.size)[np.arange(stellate.size) * self.size // self.stellate]),
         )
-        _fibres(circuit, purkinje, self.strength, FIBRES_PER_PURKINJE, self.rule, olive)
-        _fibres(circuit, basket, INTERNEURON_GAIN, FIBRES_PER_INTERNEURON)
-        _fibres(
-            circuit, stellate, INTERNEURON_GAIN, FIBRES_PER_PURKINJE, self.stellate_rule, spillover
-        )
+        _fibres(circuit, purkinje, self.strength, self.rule, olive)
+        _fibres(circuit, basket, INTERNEURON_GAIN)
+        _fibres(circuit, stellate, INTERNEURON_GAIN, self.stellate_rule, spillover)
         inhibition = -self.strength / INTERNEURON_GAIN / 2
         circuit.connect(basket, purkinje, inhibition / self.basket)
         connect_pools(circuit, stellate, purkinje, inhibition * np.eye(zones))
@@ -65,13 +63,12 @@ def _fibres(
     circuit: Circuit,
     target: Any,
     strength: float,
-    most: int,
     rule: Rule | FastSlow | None = None,
     teacher: Any = None,
 ) -> None:
     granule = circuit["granule"]
-    count = min(granule.size, most if rule else FIBRES_PER_INTERNEURON)
-    weight, pattern = strength / count, Nearby(count, FIBRES_PER_PURKINJE)
+    count = min(granule.size, MOST_PLASTIC_FIBRES if rule else MOST_FIXED_FIBRES)
+    weight, pattern = strength / count, Nearby(count, MOST_PLASTIC_FIBRES)
     if rule is None:
         circuit.connect(granule, target, weight, pattern)
     else:

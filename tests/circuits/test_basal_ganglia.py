@@ -68,8 +68,8 @@ def test_an_agent_learns_an_action_for_each_state_and_explores_as_told():
         share_right(300)
         controller.simulator.set_learning(False)
         assert share_right(60) > 0.9
-        agent.modulate(controller.simulator, exploration=1)
-        assert share_right(60) < 0.8
+        agent.modulate(controller.simulator, exploration=0.5)
+        assert share_right(200) < 0.85
 
 
 def test_one_cell_of_each_tiling_fires_wherever_the_observation_is():
