@@ -4,6 +4,7 @@ import argparse
 import os
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -11,16 +12,15 @@ from benchmarks.timing import heading, row
 from neurocereb.cli.targets import model_names, reference_model
 from neurocereb.reporting.plots import save_figure
 
-SEEDS = range(100, 110)
-"""No model was tuned on these."""
+N_SEEDS = 10
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 
 
-def run(name, seed):
+def run(name, first, seed):
     began, model = time.perf_counter(), reference_model(name)(seed=seed)
     outcome = model.run()
     seconds = time.perf_counter() - began
-    if seed == SEEDS[0]:
+    if seed == first:
         save_figure(model.plot(outcome), IMAGES / f"{name}.png")
     return outcome.metrics, seconds
 
@@ -46,10 +46,13 @@ def table(name, runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=model_names())
+    parser.add_argument("--first-seed", type=int, default=100)
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + N_SEEDS)
     os.environ["NEUROCEREB_THREADS"] = "1"  # Each core has a seed of its own.
     with ProcessPoolExecutor() as pool:
-        for name in parser.parse_args().names:
-            table(name, list(pool.map(run, [name] * len(SEEDS), SEEDS)))
+        for name in options.names:
+            table(name, list(pool.map(partial(run, name, seeds[0]), seeds)))
 
 
 if __name__ == "__main__":

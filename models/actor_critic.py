@@ -4,8 +4,10 @@ The host is the cart. It passes on the observation and the reward, and reads the
 """
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +33,7 @@ from neurocereb.experiments import (
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-LONGEST, SOLVED, WINDOW, START = 500, 475, 100, 10
+LONGEST, SOLVED, WINDOW, START, FLAWLESS = 500, 475, 100, 10, 40
 
 
 @dataclass(frozen=True)
@@ -55,13 +57,15 @@ class ActorCritic(Experiment):
         )
 
     def sessions(self) -> Mapping[str, Session]:
-        return {"plastic": self._learn, "shuffled": self._shuffle}
+        errors: list[float] = []
+        return {"plastic": partial(self._learn, errors), "shuffled": partial(self._shuffle, errors)}
 
-    def _learn(self, bench: Bench) -> Trials:
+    def _learn(self, errors: list[float], bench: Bench) -> Trials:
         agent, scores = self.agent, list[int]()
         bench.load(agent.build("actor_critic", self.seed), ["thalamus"], inputs=agent.noise)
-        world, player = self._world(), Player(agent, bench.controller)
-        while len(scores) < self.episodes and _solved_at(scores) == np.inf:
+        world, player = self._world(), _Keeper(agent, bench.controller)
+        player.errors = errors
+        while len(scores) < self.episodes and not _is_ready(scores):
             scores.append(_episode(world, player))
             yield {"steps": scores[-1]}
             # The longer the pole stays up, the less there is to find and the more to lose.
@@ -71,14 +75,13 @@ class ActorCritic(Experiment):
                 left**0.5 * self.exploration,
                 learning_rate=left * self.learning_rate,
             )
-        agent.modulate(bench.simulator, exploration=0)
         with tempfile.TemporaryDirectory() as folder:
             nc.save(bench.simulator.to_circuit(), path := Path(folder, "trained.nir"))
             with nc.Controller(nc.load(path), self.live_backend, agent.noise) as live:
                 yield {"live_steps": _episode(world, Player(agent, live))}
 
-    def _shuffle(self, bench: Bench) -> Trials:
-        """The synapses get an error from a random earlier tick, in place of the present one."""
+    def _shuffle(self, errors: list[float], bench: Bench) -> Trials:
+        """The synapses get the dopamine of the agent that learned, in a random order."""
         agent = self.agent
         circuit = agent.build("shuffled", self.seed)
         replayed = circuits.on_the_clock(circuit, "earlier", "replayed", circuit["dopamine"].size)
@@ -87,7 +90,8 @@ class ActorCritic(Experiment):
         agent.expose(circuit, nc.LatencyEncoder("earlier", np.zeros(replayed.size), 1))
         bench.load(circuit, ["thalamus"], inputs=agent.noise)
         bench.simulator.silence("released")
-        world, player = self._world(), _Shuffler(agent, bench.controller, self.random("shuffle"))
+        world, player = self._world(), _Shuffler(agent, bench.controller)
+        player.errors = cycle(self.random("shuffle").permutation(errors))
         for _ in range(self.episodes):
             yield {"steps": _episode(world, player)}
 
@@ -124,17 +128,24 @@ class ActorCritic(Experiment):
         return figure
 
 
+class _Keeper(Player):
+    """Keeps each tick's error."""
+
+    errors: list[float]
+
+    def others(self) -> tuple[()]:
+        self.errors.append(self.error)
+        return ()
+
+
 class _Shuffler(Player):
-    def __init__(self, agent: circuits.ActorCritic, controller: nc.Controller, random: Any) -> None:
-        super().__init__(agent, controller)
-        self._random, self._errors = random, list[float]()
-        size = controller.simulator.program.sizes["dopamine"]
-        self._rungs = (np.arange(size) - size / 2 + 0.5) / 2
+    """Says which dopamine cells fired for each of the given errors, in turn."""
+
+    errors: Iterator[float]
 
     def others(self) -> Array:
-        """Which dopamine cells fired in that tick."""
-        self._errors.append(self.error)
-        return self._rungs < self._errors[self._random.integers(len(self._errors))]
+        size = self.controller.simulator.program.sizes["dopamine"]
+        return (np.arange(size) - size / 2 + 0.5) / 2 < next(self.errors)
 
 
 def _episode(world: Any, player: Player) -> int:
@@ -145,6 +156,10 @@ def _episode(world: Any, player: Player) -> int:
         steps += 1
     player.finish(rewarded=True, cut_short=not fell)
     return steps
+
+
+def _is_ready(scores: list[int]) -> bool:
+    return _solved_at(scores) < np.inf and min(scores[-FLAWLESS:]) == LONGEST
 
 
 def _solved_at(scores: Any) -> float:
