@@ -22,6 +22,7 @@ CLASSES = {
     for kind in (
         *(cells.LIF, cells.LoihiLIF, cells.Graded, cells.Product, groups.Input, groups.Population),
         *(Projection, learning.Learning, loihi_rule.LoihiRule, rules.STDP, rules.Hebbian),
+        rules.Oja,
         *(rules.Marr, rules.Albus, rules.Ito, rules.Dopamine, rules.FastSlow),
         *(currents.Current, currents.WhiteNoise, currents.OUNoise),
         *(interface.Interface, interface.Encoding, interface.Decoding, interface.Reading),

@@ -1,7 +1,5 @@
 """Each model, cut short. `make test-models` runs and verifies them whole."""
 
-from itertools import islice
-
 import numpy as np
 import pytest
 from support import json_of, python
@@ -52,8 +50,8 @@ def test_the_first_trials_of_a_small_form_are_the_same_on_every_backend(name):
     kind = reference_model(name)
     model = kind(**{"granule": 128} if hasattr(kind, "granule") else {})
     with Bench(keep_replay=True) as bench:
-        for _ in islice(next(iter(model.sessions().values()))(bench), 3):
-            if getattr(bench, "simulator", None) and bench.simulator.step >= 1500:
+        for _ in next(iter(model.sessions().values()))(bench):
+            if bench.simulator.step >= (2500 if name == "bandit" else 500):  # It needs a reward.
                 break
         verdict = nc.verify(bench.simulator.replay)
     assert verdict.objections == []
