@@ -11,7 +11,7 @@ demo: $(READY)
 test: lint
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 -m "not long"
 
-# Runs and verifies every reference model at its full size: about 40 minutes on two cores.
+# Runs and verifies every reference model at its full size, which is too slow for CI.
 test-models: $(READY)
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 -m long --timeout=3600
 
