@@ -25,7 +25,7 @@ from neurocereb.circuits.granular_layer import RESTING_MOSSY_RATE, GranularLayer
 from neurocereb.circuits.purkinje_layer import PurkinjeLayer
 from neurocereb.circuits.wiring import connect_pools, converge
 
-RESTING_PURKINJE_RATE, RESTING_NUCLEUS_RATE = 60.0, 30.0
+RESTING_NUCLEUS_RATE = 30.0
 ERROR_FIBRES, FULL_ERROR_RATE = 8, 200.0
 """Each zone's fibres to the olive, and their rate at the largest error."""
 MOSSY_PER_NUCLEUS = 256
