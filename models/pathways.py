@@ -103,16 +103,20 @@ class Pathways(Experiment):
                 }
 
     def _sequence(self, braked: bool, bench: Bench) -> Trials:
-        """The teacher prompts a late move. One that comes while the limb is moving hurts."""
+        """The teacher prompts a late move. One that comes while the limb is moving hurts.
+
+        The limb is still moving at the first prompt, so both pathways learn from the start.
+        """
         pupil = self._load(bench, "sequence", senses=6, actions=MOVES, sequence=True)
         if not braked:
             bench.simulator.silence("purkinje")
         random, moves, wait = self.random("sequence"), np.eye(MOVES, dtype=bool), TAUGHT_PACE
+        started = False
         for _ in range(self.laps):
             waits, unaided = [], []
             for move in moves:
                 while True:
-                    moving, late = wait <= MOVING_TICKS, wait >= TAUGHT_PACE
+                    moving, late = wait <= MOVING_TICKS or not started, wait >= TAUGHT_PACE
                     senses = [[moving, *random.integers(2, size=5)]]
                     acted = pupil.show(senses, go=move[None] & late, hurt=moving)[0]
                     if acted.any():
@@ -120,7 +124,7 @@ class Pathways(Experiment):
                     wait += 1
                 waits.append(wait)
                 unaided.append(not late and (acted == move).all())
-                wait = 1
+                wait, started = 1, True
             yield {"waits": waits, "unaided": unaided}
 
     def measure(self, log: Log) -> Mapping[str, Metric]:
