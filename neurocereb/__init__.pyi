@@ -47,8 +47,12 @@ from .backends.replay import Replay as Replay
 from .backends.result import Result as Result
 from .backends.simulator import Simulator as Simulator
 from .backends.simulator import simulate as simulate
+from .chips.profile import load_chip as load_chip
 from .compiler.pipeline import compile as compile
 from .compiler.program import Program as Program
+from .deployment.fit import Fit as Fit
+from .deployment.fit import fit as fit
+from .deployment.host_folder import export_for_lava as export_for_lava
 from .errors import BackendError as BackendError
 from .errors import CompileError as CompileError
 from .errors import FileError as FileError
@@ -62,6 +66,8 @@ from .interchange.nir_file import to_nir as to_nir
 from .loops.controller import Controller as Controller
 from .loops.loop import Loop as Loop
 from .loops.loop import Trajectory as Trajectory
+from .verification.comparison import Comparison as Comparison
+from .verification.comparison import compare as compare
 from .verification.verdict import Verdict as Verdict
 from .verification.verify import verify as verify
 from .version import __version__ as __version__

@@ -19,6 +19,10 @@ def reading(problem: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise FileError(f"{problem}: {error}") from None
+    except UnicodeDecodeError:
+        raise FileError(f"{problem}: it is not UTF-8 text. Save it as that.") from None
+    except OSError as error:
+        raise FileError(f"{problem}: {error.strerror or error}.") from error
     except Exception as error:
         raise FileError(f"{problem}: {type(error).__name__}: {error}") from error
 
@@ -29,14 +33,33 @@ def replacing(path: PathLike) -> Iterator[Path]:
     final = Path(path).resolve()
     if final.exists() and not final.is_file():
         raise FileError(f"Cannot write {path}: it exists and is not a regular file.")
+    with _beside(path) as scratch:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        if final.exists():
+            shutil.copymode(final, scratch)
+        scratch.replace(final)
+
+
+@contextmanager
+def new_folder(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch folder, which becomes `path` only if the block succeeds."""
+    final = Path(path).resolve()
+    if final.exists() and (not final.is_dir() or any(final.iterdir())):
+        raise FileError(f"Cannot write {path}: it exists and is not an empty folder.")
+    with _beside(path) as scratch:
+        scratch.mkdir()
+        yield scratch
+        scratch.replace(final)
+
+
+@contextmanager
+def _beside(path: PathLike) -> Iterator[Path]:
+    """A path of the same name on the same disk, which is removed afterwards."""
+    final = Path(path).resolve()
     try:
         with tempfile.TemporaryDirectory(dir=final.parent, prefix=".writing-") as folder:
-            scratch = Path(folder, final.name)
-            yield scratch
-            with scratch.open("rb+") as written:
-                os.fsync(written.fileno())
-            if final.exists():
-                shutil.copymode(final, scratch)
-            scratch.replace(final)
+            yield Path(folder, final.name)
     except OSError as error:
         raise FileError(f"Cannot write {path}: {error.strerror or error}.") from error

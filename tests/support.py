@@ -86,3 +86,9 @@ def python(*arguments, timeout=300, **options):
 def json_of(done):
     assert "Traceback" not in done.stderr
     return json.loads(done.stdout)
+
+
+def small_chip(folder, text, base="loihi2"):
+    path = folder / "small.toml"
+    path.write_text(f'based_on = "{base}"\n{text}')
+    return path

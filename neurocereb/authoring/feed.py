@@ -1,6 +1,6 @@
 """The inputs of one run, checked once and then drawn a part at a time."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,9 +11,11 @@ from neurocereb.authoring.cells import LIF
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.groups import Input
 from neurocereb.authoring.spikes import Events, Spikes
-from neurocereb.authoring.stimuli import Stimulus, Window
+from neurocereb.authoring.stimuli import Poisson, Stimulus, Window
 from neurocereb.authoring.units import Unit, require, to_count
 from neurocereb.errors import InputError, unknown
+
+DEFAULT_DURATION, PROBE_RATE = 1.0, 30.0
 
 
 class Feed:
@@ -99,6 +101,22 @@ class Feed:
             raise InputError(f"There is a spike in step {last} of a {n_steps}-step run.")
         shift = self.run.start - given.start
         return given.events._replace(steps=given.steps + shift) if shift else given.events
+
+
+def with_probes(
+    circuit: Circuit, inputs: Mapping[str, Any], say: Callable[[str], Any] = str
+) -> dict[str, Any]:
+    """The inputs, with a Poisson probe for each that is missing, and zero for each current."""
+    filled, rate = dict(inputs), min(PROBE_RATE, 0.5 / circuit.dt)
+    for name in circuit.inputs:
+        if name not in inputs:
+            filled[name] = Poisson(rate)
+            say(f"No stimulus was given for {name}, so it gets a {rate:g} Hz Poisson probe.")
+    for name, current in circuit.currents.items():
+        if not current.noise and name not in inputs:
+            filled[name] = 0
+            say(f"No values were given for the current {name}, so it is 0.")
+    return filled
 
 
 @contextmanager

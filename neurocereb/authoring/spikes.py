@@ -120,6 +120,11 @@ class Spikes:
         """Each cell's mean rate in hertz."""
         return self.counts / (self.n_steps * self.dt)
 
+    def until(self, n_steps: int) -> "Spikes":
+        """Those of the first `n_steps` steps."""
+        events = self.events.between(self.start, self.start + n_steps)
+        return Spikes.trusted(events, self.size, n_steps, self.dt, self.start)
+
     def to_dense(self) -> Array:
         """A steps x size array, with True or the value at each spike. Row 0 is step `start`."""
         dense = np.zeros((self.n_steps, self.size), bool if self.values is None else np.int64)

@@ -79,10 +79,9 @@ class Recorder:
         }
 
     def _authored(self, name: str, key: str, values: Array) -> Array:
-        scale = self.program.populations[name].scale
         if not self.rounded:
             return values
-        if scale is None:
+        if (scale := self.program.populations[name].scale) is None:
             return values.astype(np.int64)
         return values * scale.u_unit if key == "u" else values * scale.v_unit + scale.v_zero
 

@@ -1,21 +1,17 @@
 """Long recordings in HDF5, written a chunk at a time and read a stretch at a time."""
 
-from bisect import bisect_left
 from collections.abc import Iterable
-from typing import Any
 
 import h5py
 import numpy as np
 
 from neurocereb.arrays import Array
-from neurocereb.authoring.spikes import Spikes
-from neurocereb.authoring.units import Unit, step_of, to_si
+from neurocereb.authoring.units import Unit, to_si
 from neurocereb.backends.result import Recorded, Result
-from neurocereb.errors import InputError
 from neurocereb.files import PathLike, reading, replacing
-from neurocereb.interchange.hdf5 import refuse_outside_data
+from neurocereb.interchange.hdf5 import opened
+from neurocereb.interchange.streams import STREAM_VERSION, streamed_spikes
 
-STREAM_VERSION = 1
 VALUES_PER_CHUNK = 2**12
 
 
@@ -47,16 +43,10 @@ def write_recording(path: PathLike, results: Iterable[Result]) -> None:
 def read_recording(path: PathLike, start: float = 0.0, stop: float = np.inf) -> Result:
     """What `Simulator.stream` wrote, between two times. Overflows are those of the whole run."""
     times = to_si([start, stop], Unit.SECOND, "start and stop", allow_inf=True)
-    with reading(f"Cannot read {path}"), h5py.File(path, "r") as file:
-        refuse_outside_data(file)
-        if file.attrs.get("version") != STREAM_VERSION:
-            raise InputError(f"it is not a neurocereb recording of version {STREAM_VERSION}.")
+    with reading(f"Cannot read {path}"), opened(path) as file:
+        steps, *groups = streamed_spikes(file, times)
         dt, origin = float(file.attrs["dt"]), int(file.attrs["start"])
-        steps = range(*step_of(times, dt).clip(origin, file.attrs["stop"]).tolist())
-        spikes, inputs = (
-            Recorded({name: _spikes(group, steps, dt) for name, group in file[kind].items()})
-            for kind in ("spikes", "inputs")
-        )
+        spikes, inputs = map(Recorded, groups)
         rows = slice(steps.start - origin, steps.stop - origin)
         state = Recorded({name: values[rows] for name, values in file["state"].items()})
         overflows = {key: int(count) for key, count in file["overflows"].attrs.items()}
@@ -73,17 +63,3 @@ def _append(group: h5py.Group, name: str, values: Array) -> None:
     dataset = group[name]
     dataset.resize(len(dataset) + len(values), axis=0)
     dataset[len(dataset) - len(values) :] = values
-
-
-def _spikes(group: Any, steps: range, dt: float) -> Spikes:
-    own = slice(*(bisect_left(group["steps"], end) for end in (steps.start, steps.stop)))
-    values = group["values"][own] if "values" in group else None
-    return Spikes(
-        group["steps"][own],
-        group["cells"][own],
-        group.attrs["size"],
-        len(steps),
-        dt,
-        steps.start,
-        values,
-    )

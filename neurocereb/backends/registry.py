@@ -8,13 +8,14 @@ from neurocereb.compiler.program import Program
 from neurocereb.errors import unknown
 
 EXACT = ("native", "brian2", "lava")
-IDEAL = "ideal"
+IDEAL, CHIP = "ideal", "loihi2"
 
 BACKENDS = {
     "native": "neurocereb.backends.native.backend:NativeBackend",
     "brian2": "neurocereb.backends.brian2.backend:IntegerBackend",
     "lava": "neurocereb.backends.lava.backend:LavaBackend",
     "ideal": "neurocereb.backends.brian2.backend:IdealBackend",
+    "loihi2": "neurocereb.backends.lava.chip:ChipBackend",
 }
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from neurocereb.arrays import Array, pick
+from neurocereb.arrays import Array
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.feed import Feed
 from neurocereb.authoring.spikes import Events, Spikes
@@ -17,7 +17,7 @@ from neurocereb.backends.full_traces import full_traces
 from neurocereb.backends.injection import Injection
 from neurocereb.backends.protocol import Backend, Drive, Probes, Recording, Report
 from neurocereb.backends.recorder import Recorder, merged_inputs
-from neurocereb.backends.registry import IDEAL, check_name, open_backend
+from neurocereb.backends.registry import CHIP, IDEAL, check_name, open_backend
 from neurocereb.backends.replay import Intervention, Replay
 from neurocereb.backends.result import Result, Synapses, describe_overflows
 from neurocereb.compiler import adjust
@@ -59,6 +59,8 @@ class Simulator:
     ) -> None:
         self.program = compile(circuit)
         self.backend = check_name(backend)
+        if backend == CHIP and not self.program.chip:
+            self.program = compile(self.program, CHIP)
         self.seed = self.program.authored.seed if seed is None else to_count(seed, "seed")
         self.step = 0
         self.replay = Replay(self.program, self.seed) if keep_replay else None
@@ -235,14 +237,8 @@ class Simulator:
         """A circuit with the present weights and biases, frozen or still learning."""
         variables = self.engine.variables()
         if self.backend == IDEAL:
-            for own, real, part in zip(
-                variables, self.engine.program.plastic, self.program.plastic, strict=False
-            ):
-                for key in own:
-                    gain = pick(
-                        real.learner.units[key] / part.learner.units[key], part.block.targets
-                    )
-                    own[key] = np.rint(own[key] * gain).clip(*part.ranges[key])
+            authored = adjust.as_authored(self.engine.program, variables)
+            variables = adjust.from_authored(self.program, authored)
         return adjust.trained(self.program, variables, plastic)
 
     def start_replay(self) -> Replay:

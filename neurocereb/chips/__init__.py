@@ -1,1 +1,1 @@
-"""What a Loihi-class chip can hold."""
+"""The widths of the chip's numbers, and the profiles of chips and boards."""

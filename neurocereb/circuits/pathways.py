@@ -30,6 +30,8 @@ REQUIRED = 128
 """A fibre is in a granule cell's active set if its absence inhibits the cell this much."""
 EVEN = 192
 """The weight for a likelihood of a half."""
+MOST_EPOCHS = 8
+"""The longest that surely ends between an action and the next tick's senses."""
 HASTE = 150
 """In a sequence the nucleus fires after this many 256ths of the usual wait."""
 
@@ -104,7 +106,8 @@ class Pathways:
 
     def fired(self, result: Result, name: str = "action") -> Array:
         """Cases x cells."""
-        return result.spikes[name].to_dense().reshape(result.n_steps // TICK, TICK, -1).any(axis=1)
+        ticks = result.spikes[name].to_dense().reshape(result.n_steps // TICK, TICK, -1)
+        return np.asarray(ticks.any(axis=1))
 
     def active_sets(self, weights: Any) -> Array:
         """Granule x mossy cells, from `Result.weights`."""
@@ -136,15 +139,18 @@ class Pathways:
         circuit.population("idle", self.actions, gate())
         _sum(circuit, "idle", go=(-2, 5), allowed=(-1, 1), stop=(1, 5))
         circuit.connect("clock", "idle", 1, delay=5e-3)
+        # The engine rounds all weights of an epoch with one random number, so their errors add up.
+        # Each share of the fibres has epochs of another length, and so numbers of its own.
+        shares = np.array_split(range(2 * self.senses), min(-(-self.senses // 3), MOST_EPOCHS))
         for name, teacher, sign in (("evidence", "action", 1), ("doubt", "idle", -1)):
             # y3 stays 0. The engine drops five bits of a product this wide, which slows the term.
             # The last term gives back what the two products lose by rounding down.
             decay = f"2^-7*y0*w*(y3 + {16 // self.slowness})"
             dw = f"-2^-7*y0*x1*(w {-2 * sign * EVEN:+}) - {decay} + 2^-7*y0"
-            rule = LoihiRule(dw, **_trace(4, 32 / self.slowness))
-            circuit.connect(
-                "mossy", "nucleus", sign * EVEN, plasticity=rule, teacher=teacher, name=name
-            )
+            for epoch, cells in enumerate(shares, 1):
+                rule = LoihiRule(dw, t_epoch=epoch, **_trace(4, 32 / self.slowness))
+                learning: Any = {"plasticity": rule, "teacher": teacher, "name": f"{name}{epoch}"}
+                circuit.connect(circuit["mossy"][cells], "nucleus", sign * EVEN, **learning)
         # Two cells make the prior as steep as the log odds. At first it allows everything.
         circuit.connect("clock", circuit.population("state", 2, gate()), 1)
         circuit.connect("clock", "nucleus", -EVEN, delay=2e-3)

@@ -1,8 +1,8 @@
-"""What `list`, `run`, `verify` and `export` do, once their options are parsed."""
+"""What `list`, `run` and `verify` do, once their options are parsed."""
 
 import inspect
-from dataclasses import asdict, dataclass, replace
-from itertools import chain
+from dataclasses import asdict
+from itertools import chain, islice
 from pathlib import Path
 
 from rich.text import Text
@@ -10,35 +10,19 @@ from rich.text import Text
 from neurocereb.backends.registry import check_name
 from neurocereb.backends.simulator import Simulator
 from neurocereb.cli import targets
+from neurocereb.cli.request import Request, check_folder, check_plot, listed, trials_of
 from neurocereb.cli.terminal import BACKEND_FAILED, DOES_NOT_HOLD, HOLDS, Terminal
-from neurocereb.cli.trials import complete
+from neurocereb.cli.trials import open_loop
 from neurocereb.compiler.pipeline import compile
-from neurocereb.errors import FileError, InputError
+from neurocereb.errors import InputError
 from neurocereb.experiments.model import Model, Outcome, Trial
 from neurocereb.interchange.spike_files import check_spike_path, save_spikes
 from neurocereb.reporting import tables
+from neurocereb.verification.comparison import recording_of
 from neurocereb.verification.verdict import summary
 from neurocereb.verification.verify import verify as verify_circuit
 
 STREAM_SUFFIX = ".h5"
-
-
-@dataclass(frozen=True)
-class Request:
-    """A target, and the options that every command applies to it."""
-
-    target: str
-    seed: int | None
-    duration: float | None
-    inputs: list[str] | None
-    settings: list[str] | None
-
-    def resolve(self) -> Model | Trial:
-        return targets.resolve(self.target, _pairs(self.settings, "--set"), self.seed)
-
-    def complete(self, trial: Trial, out: Terminal) -> Trial:
-        trial = replace(trial, circuit=compile(trial.circuit))
-        return complete(trial, self.duration, _pairs(self.inputs, "--input"), out.say)
 
 
 def list_models(out: Terminal) -> None:
@@ -56,10 +40,16 @@ def run(
 ) -> None:
     check_name(backend)
     found = request.resolve()
-    _check_destinations(output, plot, can_stream=isinstance(found, Trial))
+    if output and not (isinstance(found, Trial) and output.suffix.lower() == STREAM_SUFFIX):
+        check_spike_path(output)
+    check_folder(output)
+    check_plot(plot)
     if isinstance(found, Model):
-        if request.inputs:
-            raise InputError("A model's protocol makes its own inputs, so --input cannot be used.")
+        if request.inputs or request.chip or request.allow:
+            raise InputError(
+                "A model's protocol makes its own circuits and inputs, so run cannot take --input, "
+                "--chip or --allow."
+            )
         found = targets.with_duration(found, request.duration)
         outcome = found.run(backend, out.progress)
         report = tables.metrics_report(outcome.metrics)
@@ -81,7 +71,7 @@ def run(
     runs = outcome.results.items()
     spikes = {label(n, k): each for n, r in runs for k, each in {**r.inputs, **r.spikes}.items()}
     if output:
-        save_spikes(output, spikes, outcome.log)
+        save_spikes(output, spikes, outcome.log, [label(n, k) for n, r in runs for k in r.inputs])
     if plot:
         from neurocereb.reporting.plots import raster_figure, save_figure
 
@@ -113,22 +103,31 @@ def _stream(
     out.finish(data, [Text(f"Wrote {simulator.step:,} steps to {output}.")], HOLDS)
 
 
-def verify(out: Terminal, request: Request, backends: list[str] | None, full: bool) -> None:
-    names = (
-        [check_name(name) for each in backends for name in each.split(",")] if backends else None
-    )
-    found = request.resolve()
-    verdicts = []
-    for each in found.trials(full) if isinstance(found, Model) else [found]:
-        trial = request.complete(each, out)
+def verify(
+    out: Terminal,
+    request: Request,
+    backends: list[str] | None,
+    full: bool,
+    recording: Path | None,
+    latency: int,
+) -> None:
+    names = [check_name(name) for name in listed(backends)] or None
+    found, verdicts = request.resolve(), []
+    # A recording is of what `export` takes: one circuit, without a world or interventions.
+    for each in islice(trials_of(found, full), 1 if recording else None):
+        recorded = recording_of(recording, compile(each.circuit)) if recording else None
+        trial = request.complete(each, out, recorded)
+        trial = open_loop(trial, out.say) if recording else trial
         verdicts.append(
             verify_circuit(
-                trial.replay or trial.circuit,
-                trial.duration,
-                None if trial.replay else trial.inputs,
-                names,
-                None if trial.replay else request.seed,
-                must_learn=isinstance(found, Model) and not trial.control,
+                trial.subject,
+                **trial.arguments(request.seed),
+                backends=names,
+                chip=request.chip,
+                allow=request.passes,
+                recording=recorded,
+                latency=latency,
+                must_learn=isinstance(found, Model) and not trial.control and not recording,
                 decode=trial.decode,
                 progress=out.progress,
             )
@@ -136,50 +135,3 @@ def verify(out: Terminal, request: Request, backends: list[str] | None, full: bo
     failed = any(each.failures for each in verdicts)
     status = BACKEND_FAILED if failed else HOLDS if all(verdicts) else DOES_NOT_HOLD
     out.finish(summary(verdicts), chain(*map(tables.verdict_report, verdicts)), status)
-
-
-def export(out: Terminal, request: Request, output: Path) -> None:
-    from neurocereb.interchange.nir_file import save
-
-    if output.suffix.lower() != ".nir":
-        raise InputError(f"Cannot export to {output}: end its name in .nir.")
-    _check_folder(output)
-    found = request.resolve()
-    trial = found.trial() if isinstance(found, Model) else found
-    if trial.replay or not (trial.inputs or request.inputs or request.duration):
-        trial = Trial(compile(trial.circuit))
-    else:
-        trial = request.complete(trial, out)
-    program = compile(trial.circuit)
-    save(program, output, duration=trial.duration, inputs=trial.inputs, seed=request.seed)
-    data = {"file": str(output), "losses": [asdict(loss) for loss in program.losses]}
-    report = [*tables.loss_report(program.losses), Text(f"Wrote {program.name} to {output}.")]
-    out.finish(data, report, HOLDS)
-
-
-def _pairs(options: list[str] | None, flag: str) -> dict[str, str]:
-    pairs = {}
-    for option in options or ():
-        name, equals, value = option.partition("=")
-        if not equals or name in pairs:
-            raise InputError(f"{flag} takes NAME=VALUE, once for each name, not {option!r}.")
-        pairs[name] = value
-    return pairs
-
-
-def _check_destinations(output: Path | None, plot: Path | None, can_stream: bool) -> None:
-    """Fail now, and not after a long run."""
-    if output:
-        if not (can_stream and output.suffix.lower() == STREAM_SUFFIX):
-            check_spike_path(output)
-        _check_folder(output)
-    if plot:
-        from neurocereb.reporting.plots import check_figure_path
-
-        check_figure_path(plot)
-        _check_folder(plot)
-
-
-def _check_folder(path: Path) -> None:
-    if not path.parent.is_dir():
-        raise FileError(f"Cannot write {path}: there is no folder {path.parent}.")

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from neurocereb.authoring.cells import LIF
 from neurocereb.authoring.circuit import Circuit
-from neurocereb.backends.registry import BACKENDS
+from neurocereb.backends.registry import BACKENDS, CHIP
 from neurocereb.backends.simulator import simulate
 from neurocereb.cli.terminal import BACKEND_FAILED, HOLDS, Terminal
 from neurocereb.errors import BackendError
@@ -21,15 +21,14 @@ PACKAGES = ("numpy", "scipy", "numba", "brian2", "nir")
 
 
 def doctor(out: Terminal) -> None:
-    backends = {name: _try(name, out) for name in BACKENDS}
+    backends = {name: _try(name, out) for name in BACKENDS if name != CHIP}
     place = lava.find()
     found = metadata.distributions(name="lava-nc", path=[str(place)]) if place else ()
     versions = {"neurocereb": __version__, "python": platform.python_version()}
     versions |= {name: metadata.version(name) for name in PACKAGES}
     versions["lava-nc"] = next((each.version for each in found), "unknown" if place else "missing")
     compiler = shutil.which(os.environ.get("CC", "cc"))
-    # This is the module that Lava's own `is_installed` looks for.
-    extension = bool(place and any(place.glob("lava/utils/loihi2_profiler*")))
+    extension = lava.has_chip_extension()
     data = {
         "versions": versions,
         "backends": backends,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -28,6 +29,14 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the model or function."),
 ]
+Chip = Annotated[
+    str | None, typer.Option(help="Lower it for a chip or board, such as loihi2, or FILE.toml.")
+]
+Allow = Annotated[
+    list[str] | None, typer.Option(help="An inexact pass that lowering may use: split-dendrites.")
+]
+Latency = Annotated[int, typer.Option(help="Steps by which the recording is expected to be late.")]
+Plot = Annotated[Path | None, typer.Option(help="Draw a figure: .png, .svg or .pdf.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
 
@@ -50,14 +59,14 @@ def _about(
 
 
 @contextmanager
-def _command(as_json: bool) -> Iterator[tuple[Any, "Terminal"]]:
+def _command(as_json: bool, module: str = "commands") -> Iterator[tuple[Any, "Terminal"]]:
     from neurocereb.cli.terminal import terminal
 
     with terminal(as_json) as out:
-        from neurocereb.cli import commands, targets
+        from neurocereb.cli.targets import blaming_user_code
 
-        with targets.blaming_user_code():
-            yield commands, out
+        with blaming_user_code():
+            yield import_module(f"neurocereb.cli.{module}"), out
 
 
 @app.command("list")
@@ -70,20 +79,22 @@ def list_models(as_json: Json = False) -> None:
 @app.command()
 def run(
     target: Target,
-    backend: Annotated[str, typer.Option(help="native, brian2, lava or ideal.")] = "native",
+    backend: Annotated[str, typer.Option(help="native, brian2, lava, ideal or loihi2.")] = "native",
     seed: Seed = None,
     duration: Duration = None,
     inputs: Inputs = None,
     settings: Settings = None,
+    chip: Chip = None,
+    allow: Allow = None,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="Save the spikes: .npz, .csv or .h5.")
     ] = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw a figure: .png, .svg or .pdf.")] = None,
+    plot: Plot = None,
     as_json: Json = False,
 ) -> None:
     """Simulate. A model also reports its marks."""
     with _command(as_json) as (commands, out):
-        request = commands.Request(target, seed, duration, inputs, settings)
+        request = commands.Request(target, seed, duration, inputs, settings, chip, allow)
         commands.run(out, request, backend, output, plot)
 
 
@@ -97,39 +108,84 @@ def verify(
     duration: Duration = None,
     inputs: Inputs = None,
     settings: Settings = None,
+    chip: Chip = None,
+    allow: Allow = None,
     full: Annotated[
         bool, typer.Option("--full", help="A model's whole run, not its start.")
     ] = False,
+    recording: Annotated[
+        Path | None, typer.Option(help="Spikes from a chip or a simulator, which must agree too.")
+    ] = None,
+    latency: Latency = 0,
     as_json: Json = False,
 ) -> None:
     """Run on every backend, and compare every spike."""
     with _command(as_json) as (commands, out):
-        request = commands.Request(target, seed, duration, inputs, settings)
-        commands.verify(out, request, backend, full)
+        request = commands.Request(target, seed, duration, inputs, settings, chip, allow)
+        commands.verify(out, request, backend, full, recording, latency)
 
 
 @app.command()
 def export(
     target: Target,
-    output: Annotated[Path, typer.Option("-o", "--output", help="The .nir file to write.")],
+    output: Annotated[Path, typer.Option("-o", "--output", help="The .nir file, or the folder.")],
+    reader: Annotated[
+        str, typer.Option("--for", help="nir, or lava for a folder to take to a chip's host.")
+    ] = "nir",
+    trials: Annotated[
+        int, typer.Option(min=1, help="The batch for lava, each with a new seed.")
+    ] = 1,
     seed: Seed = None,
     duration: Duration = None,
     inputs: Inputs = None,
     settings: Settings = None,
+    chip: Chip = None,
+    allow: Allow = None,
     as_json: Json = False,
 ) -> None:
-    """Write a NIR file, with the target's stimulus if it has one."""
-    with _command(as_json) as (commands, out):
-        commands.export(out, commands.Request(target, seed, duration, inputs, settings), output)
+    """Write a NIR file, with the target's stimulus if it has one, or a folder for a chip."""
+    with _command(as_json, "deploying") as (commands, out):
+        request = commands.Request(target, seed, duration, inputs, settings, chip, allow)
+        commands.export(out, request, output, reader, trials)
+
+
+@app.command()
+def fit(
+    target: Target,
+    seed: Seed = None,
+    duration: Duration = None,
+    inputs: Inputs = None,
+    settings: Settings = None,
+    chip: Chip = None,
+    allow: Allow = None,
+    plot: Plot = None,
+    as_json: Json = False,
+) -> None:
+    """Place on a chip, by default Loihi 2, apply its design rules, and estimate the cost."""
+    with _command(as_json, "deploying") as (commands, out):
+        request = commands.Request(target, seed, duration, inputs, settings, chip, allow)
+        commands.fit(out, request, plot)
+
+
+@app.command()
+def compare(
+    first: Annotated[Path, typer.Argument(help="Spikes: .npz, .npy, .csv, .h5 or NIR data.")],
+    second: Annotated[Path, typer.Argument(help="The recording to hold against them.")],
+    dt: Annotated[float | None, typer.Option(help="Seconds in a step, if neither says.")] = None,
+    latency: Latency = 0,
+    population: Annotated[list[str] | None, typer.Option(help="Compare only these.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Compare two spike recordings."""
+    with _command(as_json, "deploying") as (commands, out):
+        commands.compare(out, first, second, dt, latency, population)
 
 
 @app.command()
 def doctor(as_json: Json = False) -> None:
     """Show versions, and try each backend."""
-    with _command(as_json) as (_, out):
-        from neurocereb.cli.doctor import doctor as examine
-
-        examine(out)
+    with _command(as_json, "doctor") as (commands, out):
+        commands.doctor(out)
 
 
 def main() -> None:

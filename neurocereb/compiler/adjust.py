@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from neurocereb.authoring.projections import Projection
 from neurocereb.authoring.units import Unit, per_cell, require, to_si
 from neurocereb.chips.formats import ACCUMULATOR_RANGE, BIAS_MAX, DECAY_UNIT
 from neurocereb.compiler import limits
-from neurocereb.compiler.passes import split_weights
+from neurocereb.compiler.passes import halves, split_weights
 from neurocereb.compiler.program import Block, Plastic, Program
 from neurocereb.compiler.quantise import count_onto, jumps_of, quantise_bias, to_int64
 from neurocereb.compiler.rounding import mantissa_step, round_bias
@@ -94,6 +93,18 @@ def as_authored(program: Program, variables: Sequence[Variables]) -> dict[str, d
     return found
 
 
+def from_authored(program: Program, authored: Mapping[str, Variables]) -> list[dict[str, Array]]:
+    """The inverse of `as_authored`, rounded to the nearest integers."""
+    found = []
+    for part in program.plastic:
+        block, own = part.block, {}
+        for key in part.variables:
+            values = block.own(authored[block.projection][key])
+            own[key] = np.rint(values / pick(part.learner.units[key], block.targets))
+        found.append({key: values.clip(*part.ranges[key]) for key, values in own.items()})
+    return found
+
+
 def trained(program: Program, variables: Sequence[Variables], plastic: bool) -> Circuit:
     """A circuit that starts from these weights, and holds a Program with exactly their integers."""
     parts = [
@@ -157,8 +168,8 @@ def _static_blocks(program: Program, projection: Projection, weights: Array) -> 
     )
     signs = np.zeros(projection.size, int)
     blocks: list[Block] = []
-    for _, group in groupby(program.blocks, lambda each: (each.projection, each.source, each.sign)):
-        block, *low = parts = list(group)
+    for parts in halves(program.blocks):
+        block, *low = parts
         if block.projection != projection.name:
             blocks += parts
             continue

@@ -1,7 +1,8 @@
 """Lowering passes. Each keeps every spike exactly."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,12 @@ GRADED_RELAY = Graded().resolve("relay", 1, 0)
 
 
 def relay_long_delays(
-    blocks: Iterable[Block], sizes: Mapping[str, int], graded: Collection[str]
+    blocks: Iterable[Block],
+    sizes: Mapping[str, int],
+    graded: Collection[str],
+    longest: int = DELAY_MAX,
 ) -> tuple[list[Compartments], list[Block]]:
-    """Carry spikes with over 64 steps to go along chains of relay cells, 64 steps to a link.
+    """Carry spikes that have over `longest` steps to go along chains of relay cells.
 
     Each source cell has one chain, which all of its long synapses tap. A graded spike is relayed
     in every step, since Brian2's delays cannot carry its value.
@@ -27,13 +31,13 @@ def relay_long_delays(
     relays, lowered = [], []
     long: dict[str, list[Block]] = {}
     for block in blocks:
-        reach = 1 if block.source in graded else DELAY_MAX
+        reach = 1 if block.source in graded else longest
         lowered += block.where(block.delays <= reach)
         for part in block.where(block.delays > reach):
             long.setdefault(block.source, []).append(part)
     for source, parts in long.items():
-        name = f"{source}:relay"
-        reach, cell = (1, GRADED_RELAY) if source in graded else (DELAY_MAX, RELAY)
+        name = f"{source}:relay{'' if longest == DELAY_MAX else longest}"
+        reach, cell = (1, GRADED_RELAY) if source in graded else (longest, RELAY)
         lengths = np.zeros(sizes[source], np.int64)
         for part in parts:
             np.maximum.at(lengths, part.sources, spread(_links(part, reach), part.size))
@@ -69,6 +73,32 @@ def split_large_weights(blocks: Iterable[Block]) -> list[Block]:
     return lowered
 
 
+def halves(blocks: Iterable[Block]) -> Iterator[list[Block]]:
+    """Each block alone, or with the other half of its split weights."""
+    for _, group in groupby(blocks, lambda b: (b.projection, b.source, b.target, b.sign)):
+        parts = list(group)
+        while parts:
+            first, rest = parts[0], parts[1:2]
+            paired = bool(rest) and all(
+                _same(getattr(first, key), getattr(rest[0], key))
+                for key in ("sources", "targets", "delays")
+            )
+            yield parts[: 1 + paired]
+            parts = parts[1 + paired :]
+
+
+def merge_large_weights(blocks: Iterable[Block]) -> list[Block]:
+    """The inverse of `split_large_weights`."""
+    return [
+        replace(
+            parts[0],
+            weights=compact(sum(b.weights.astype(np.int64) * 2**b.weight_exp for b in parts)),
+            weight_exp=0,
+        )
+        for parts in halves(blocks)
+    ]
+
+
 def split_weights(block: Block, weights: Array) -> tuple[Block, Block]:
     """The block with the top 8 bits of `weights`, and the block with the rest."""
     magnitudes = np.abs(weights)
@@ -79,6 +109,10 @@ def split_weights(block: Block, weights: Array) -> tuple[Block, Block]:
         replace(block, weights=compact(block.sign * high, np.int16), weight_exp=exponent),
         replace(block, weights=compact(block.sign * low, np.int16), weight_exp=0),
     )
+
+
+def _same(one: Array, other: Array) -> bool:
+    return one is other or np.array_equal(one, other)
 
 
 def _links(block: Block, reach: int) -> Array:

@@ -11,20 +11,47 @@ from neurocereb.authoring.cells import LIF, is_graded
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.groups import Population
 from neurocereb.authoring.projections import Projection
-from neurocereb.compiler import limits, passes
+from neurocereb.chips.profile import DEFAULT_CHIP, Chip, load_chip
+from neurocereb.compiler import limits, lowering, passes
 from neurocereb.compiler.learners import largest_weight, quantise_learning
 from neurocereb.compiler.program import Compartments, Loss, Program, measure_loss
 from neurocereb.compiler.quantise import Quantised, quantise
 from neurocereb.compiler.segments import cut_groups, mask_violations
 from neurocereb.compiler.structure import Structure
 from neurocereb.errors import CompileError, InputError, NeurocerebWarning, located
+from neurocereb.files import PathLike
 
 NOTABLE_ERROR = 0.05
 NOTABLE_DROPPED_SHARE = 0.01
 
 
-def compile(circuit: Circuit | Program) -> Program:
-    """Turn a circuit into the chip's integers, or raise a CompileError with every violation."""
+def compile(
+    circuit: Circuit | Program, chip: Chip | PathLike | None = None, allow: Iterable[str] = ()
+) -> Program:
+    """Turn a circuit into the chip's integers, or raise a CompileError with every violation.
+
+    It is lowered for `chip`, and `allow` names the inexact passes that may be used for that.
+    A Program, or a circuit from a file, keeps its own two options unless others are given.
+    """
+    program = _in_integers(circuit)
+    allow = lowering.allowed(allow) or program.allow
+    profile = program.chip if chip is None else load_chip(chip)
+    if allow and not profile:
+        profile = load_chip(DEFAULT_CHIP)
+    if (profile, allow) == (program.chip, program.allow):
+        return program
+    program = lowering.lower(replace(unlowered(program), chip=profile, allow=allow))
+    if violations := list(mask_violations(program)):
+        raise CompileError(violations)
+    return program
+
+
+def unlowered(program: Program) -> Program:
+    """The same circuit for no chip in particular."""
+    return _Compilation(program.authored).finish() if program.lowerings else program
+
+
+def _in_integers(circuit: Circuit | Program) -> Program:
     if isinstance(circuit, Program):
         return circuit
     if not isinstance(circuit, Circuit):
@@ -155,4 +182,4 @@ def _warn_of(program: Program) -> None:
     ]
     if notable:
         message = f"Rounding changed {program.name} noticeably: {'; '.join(notable)}."
-        warnings.warn(message, NeurocerebWarning, stacklevel=4)
+        warnings.warn(message, NeurocerebWarning, stacklevel=5)

@@ -12,6 +12,7 @@ from neurocereb.authoring.cells import is_graded
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.groups import Input, Population
 from neurocereb.authoring.loihi_rule import TAG_RANGES, WEIGHT_RANGES, LoihiRule
+from neurocereb.chips.profile import Chip
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,11 +151,24 @@ class Loss:
         )
 
 
+@dataclass(frozen=True)
+class Lowering:
+    """What a pass did so that a chip can hold the circuit. An `exact` one keeps every spike."""
+
+    name: str
+    description: str
+    exact: bool
+
+    def __str__(self) -> str:
+        return f"{self.name} ({'exact' if self.exact else 'inexact'}): {self.description}"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Program:
     """A compiled circuit. `compartments` also holds helper cells, which results never show.
 
     `cuts` holds the bounds of the segments into which learning divides a group, if it does.
+    `lowerings` were made for the `chip`, and the inexact ones among them because of `allow`.
     """
 
     authored: Circuit
@@ -163,6 +177,9 @@ class Program:
     losses: tuple[Loss, ...] = ()
     plastic: tuple[Plastic, ...] = ()
     cuts: Mapping[str, Array] = field(default_factory=dict)
+    chip: Chip | None = None
+    allow: tuple[str, ...] = ()
+    lowerings: tuple[Lowering, ...] = ()
 
     @property
     def name(self) -> str:

@@ -33,6 +33,15 @@ class Trial:
     replay: Replay | Loop | None = None
     control: bool = False
 
+    @property
+    def subject(self) -> Circuit | Program | Replay | Loop:
+        """What `nc.verify` and `nc.fit` are given, along with `arguments`."""
+        return self.replay or self.circuit
+
+    def arguments(self, seed: int | None) -> dict[str, Any]:
+        own = {} if self.replay else {"inputs": self.inputs, "seed": seed}
+        return {"duration": self.duration, **own}
+
     def simulate(
         self, backend: str = "native", progress: Progress | None = None, seed: int | None = None
     ) -> Result:

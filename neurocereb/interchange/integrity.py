@@ -88,8 +88,8 @@ def _learning_fits(part: Plastic, program: Program) -> bool:
     bounds = program.bounds(block.source)
     return bool(
         block.size
-        and block.target in program.populations
-        and not program.graded & {block.source, block.target}
+        and block.target not in program.inputs
+        and block.source not in program.graded
         and _ends_fit(block, sizes)
         and block.weight_exp in range(-8, WEIGHT_EXP_MAX + 1)
         and all(

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import h5py
 import nir
 import numpy as np
 
@@ -20,7 +19,7 @@ from neurocereb.errors import FileError, InputError, NeurocerebWarning
 from neurocereb.files import PathLike, reading, replacing
 from neurocereb.interchange import records
 from neurocereb.interchange.edited import with_edits
-from neurocereb.interchange.hdf5 import refuse_outside_data
+from neurocereb.interchange.hdf5 import opened
 from neurocereb.interchange.programs import describe, rebuild
 from neurocereb.interchange.standard_nodes import standard_graph
 
@@ -98,9 +97,7 @@ def load(path: PathLike) -> Circuit:
 def read(path: PathLike) -> Contents:
     if not Path(path).is_file():
         raise FileError(f"Cannot read {path}: there is no such file.")
-    with reading(f"{path} is not a whole NIR file"):
-        with h5py.File(path, "r") as file:
-            refuse_outside_data(file)
+    with reading(f"{path} is not a whole NIR file"), opened(path):
         graph = nir.read(path, type_check=False)
     return _contents(graph, str(path))
 

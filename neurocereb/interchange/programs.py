@@ -8,7 +8,7 @@ from neurocereb.compiler.program import Program
 from neurocereb.errors import InputError
 from neurocereb.interchange.integrity import defects
 
-PARTS = ("compartments", "blocks", "losses", "plastic")
+PARTS = ("compartments", "blocks", "losses", "plastic", "allow", "lowerings")
 
 
 def describe(program: Program) -> dict[str, Any]:
@@ -19,6 +19,7 @@ def describe(program: Program) -> dict[str, Any]:
         "outputs": list(circuit.outputs),
         "interface": circuit.interface,
         "cuts": dict(program.cuts),
+        "chip": program.chip,
         **{key: getattr(program, key) for key in PARTS},
     }
 
@@ -29,7 +30,8 @@ def rebuild(content: Mapping[str, Any]) -> Program:
         circuit.add(member)
     circuit.output(*content["outputs"])
     circuit.interface = content["interface"]
-    program = Program(circuit, cuts=content["cuts"], **{key: tuple(content[key]) for key in PARTS})
+    parts = {key: tuple(content[key]) for key in PARTS if key in content}
+    program = Program(circuit, cuts=content["cuts"], chip=content.get("chip"), **parts)
     if defect := next(defects(program), None):
         raise InputError(f"{defect}.")
     return program

@@ -14,20 +14,20 @@ import numpy as np
 from neurocereb.arrays import Array, frozen
 from neurocereb.authoring import cells, currents, groups, interface, learning, loihi_rule, rules
 from neurocereb.authoring.projections import Projection
+from neurocereb.chips import profile
 from neurocereb.compiler import program
 from neurocereb.errors import InputError
 
-CLASSES = {
+CLASSES: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(cells.LIF, cells.LoihiLIF, cells.Graded, cells.Product, groups.Input, groups.Population),
-        *(Projection, learning.Learning, loihi_rule.LoihiRule, rules.STDP, rules.Hebbian),
-        rules.Oja,
-        *(rules.Marr, rules.Albus, rules.Ito, rules.Dopamine, rules.FastSlow),
+        *(Projection, learning.Learning, loihi_rule.LoihiRule),
+        *(each for each in vars(rules).values() if hasattr(each, "dynamics")),
         *(currents.Current, currents.WhiteNoise, currents.OUNoise),
         *(interface.Interface, interface.Encoding, interface.Decoding, interface.Reading),
         *(program.Compartments, program.Scale, program.Block, program.Loss),
-        *(program.Plastic, program.Learner),
+        *(program.Plastic, program.Learner, program.Lowering, profile.Chip, profile.Figure),
     )
 }
 UNSAVED_FIELDS = ("recipe", "origin")
@@ -72,7 +72,7 @@ def _pack(content: Any) -> tuple[str, list[Array]]:
             return value.item()
         if isinstance(value, np.ndarray):
             return {"@shared": value.item()}
-        if CLASSES.get(type(value).__name__) is not type(value):
+        if type(value) not in CLASSES.values():
             raise InputError(
                 f"A {type(value).__name__} cannot be saved: only neurocereb's own can."
             )

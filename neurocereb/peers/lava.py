@@ -1,10 +1,7 @@
 """Finding, fetching and importing Lava, whose last release declares Python 3.10 only."""
 
-import dataclasses
 import hashlib
-import importlib
 import importlib.util
-import multiprocessing
 import os
 import shlex
 import subprocess
@@ -12,12 +9,11 @@ import sys
 import tempfile
 import zipfile
 from pathlib import Path
-from typing import Any
-from unittest import mock
 
 import platformdirs
 
 from neurocereb.errors import BackendError
+from neurocereb.peers.lava_graph import import_on_any_python
 
 VERSION = "0.10.0"
 WHEEL = f"lava_nc-{VERSION}-py3-none-any.whl"
@@ -35,6 +31,13 @@ def find() -> Path | None:
     installed = [Path(each).parent for each in (top and top.submodule_search_locations) or ()]
     places = [*installed, cache_folder() / f"lava-{VERSION}"]
     return next((place for place in places if (place / "lava/magma/core").is_dir()), None)
+
+
+def has_chip_extension() -> bool:
+    """This is the module that Lava's own `is_installed` looks for."""
+    top = importlib.util.find_spec("lava")
+    folders = (top and top.submodule_search_locations) or ()
+    return any(any(Path(each).glob("utils/loihi2_profiler*")) for each in folders)
 
 
 def provide() -> Path:
@@ -64,20 +67,7 @@ def import_lava() -> None:
         return
     if (place := str(provide())) not in sys.path:
         sys.path.append(place)
-    # Lava sets the start method to fork on import, which raises if one has been set.
-    multiprocessing.set_start_method(None, force=True)
-    importlib.import_module("scipy.sparse")  # It must not see the patch below.
-    original = dataclasses.dataclass
-
-    def dataclass(cls: Any = None, /, **options: Any) -> Any:
-        # Python 3.11 refuses an unhashable default, and Lava uses this class as one.
-        if getattr(cls, "__name__", "") == "ByteEncoder":
-            options["unsafe_hash"] = True
-        return original(cls, **options)
-
-    with mock.patch.object(dataclasses, "dataclass", dataclass):
-        importlib.import_module("lava.magma.compiler.var_model")
-    importlib.import_module("lava.magma.runtime.runtime")
+    import_on_any_python()
 
 
 def _download_command(folder: Path) -> list[str]:

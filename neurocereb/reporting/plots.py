@@ -1,7 +1,9 @@
 """Plots, drawn without pyplot so that they need no display and touch no global state."""
 
+import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -34,6 +36,14 @@ def draw_raster(axes: Axes, spikes: Mapping[str, Spikes], stop: float | None = N
     axes.set(xlabel="time (s)", ylim=(top, -1))
 
 
+def axes_or_new(axes: Axes | None, size: tuple[float, float]) -> Axes:
+    """New axes belong to pyplot where that is in use, so that `show` and notebooks find them."""
+    if axes is not None:
+        return axes
+    make = getattr(sys.modules.get("matplotlib.pyplot"), "figure", Figure)
+    return make(figsize=size, layout="constrained").subplots()
+
+
 def panels(columns: int, width: float = 3.7) -> tuple[Figure, list[Axes]]:
     """A figure with a row of plain axes."""
     figure = Figure(figsize=(width * columns, 3.3), layout="constrained")
@@ -57,7 +67,7 @@ def check_figure_path(path: PathLike) -> None:
         raise InputError(f"Cannot draw to {path}: end its name in .png, .svg or .pdf.")
 
 
-def save_figure(figure: Figure, path: PathLike) -> None:
+def save_figure(figure: Any, path: PathLike) -> None:
     check_figure_path(path)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=130)

@@ -12,8 +12,9 @@ from neurocereb.backends.registry import IDEAL
 from neurocereb.backends.result import Result, describe_overflows
 from neurocereb.compiler.program import Loss
 from neurocereb.experiments.model import Metric
+from neurocereb.verification.comparison import Comparison
 from neurocereb.verification.divergence import Divergence
-from neurocereb.verification.verdict import SCOPE, Verdict
+from neurocereb.verification.verdict import Verdict
 
 MOST_ROWS = 30
 MOST_LISTED = 5
@@ -42,6 +43,10 @@ def verdict_report(verdict: Verdict) -> Report:
         yield _count_table(verdict)
     for name, failure in verdict.failures.items():
         yield Text(f"{name} did not run. {failure}", "red")
+    if verdict.recording is not None:
+        yield from _latency_report(verdict.recording)
+    if verdict.lowerings:
+        yield from _lowering_report(verdict)
     if verdict.first_divergence:
         yield from _divergence_report(verdict.first_divergence)
     if missed := [check for check in verdict.checks or () if not check.passed]:
@@ -56,7 +61,46 @@ def verdict_report(verdict: Verdict) -> Report:
         yield from loss_report(verdict.losses)
     yield _equivalence(verdict)
     yield _fidelity(verdict)
-    yield Text(SCOPE, "dim")
+    yield Text(verdict.scope, "dim")
+
+
+def comparison_report(found: Comparison) -> Report:
+    yield Text(f"{found.names[0]} and {found.names[1]}: {found.steps:,} steps")
+    rows = [
+        (name or "-", *(f"{count:,}" for count in each.spikes), each.latency, f"{each.unshared:,}")
+        for name, each in found.groups.items()
+    ]
+    yield table(("spikes of", "first", "second", "latency", "unshared"), rows)
+    yield from _latency_report(found)
+    if found.first_divergence:
+        yield from _divergence_report(found.first_divergence)
+    if found.equivalent:
+        yield Text.assemble(
+            ("EQUIVALENT", "bold green"), f": both have all {found.spikes:,} spikes."
+        )
+    else:
+        yield _not_equivalent(found.objections)
+
+
+def _latency_report(found: Comparison) -> Report:
+    if found.not_compared:
+        yield Text(f"Not compared: {', '.join(found.not_compared)}.", "yellow")
+    if steps := found.latency:
+        rest = "they still differ" if found.first_divergence else "every spike is the same"
+        accept = "" if found.equivalent else f" Pass --latency {steps} if that is expected."
+        yield Text(
+            f"Constant latency: {found.names[1]} is {abs(steps)} step{'s' * (abs(steps) > 1)} "
+            f"{'late' if steps > 0 else 'early'}. With that taken out, {rest}.{accept}",
+            "yellow",
+        )
+
+
+def _lowering_report(verdict: Verdict) -> Report:
+    yield from (Text(f"Lowered by {each}.") for each in verdict.lowerings)
+    yield Text(f"{verdict.changed_spikes:,} spikes are not shared with the unlowered circuit.")
+    worst = sorted((each for each in verdict.changes if each.error), key=lambda each: -each.error)
+    if rows := [(c.subject, c.measure, f"{c.error:.2%}") for c in worst[:MOST_LISTED]]:
+        yield table(("against unlowered", "measure", "differs by"), rows)
 
 
 def loss_report(losses: Sequence[Loss]) -> Report:
@@ -104,6 +148,9 @@ def _count_table(verdict: Verdict) -> Table:
 
 def _divergence_report(found: Divergence) -> Report:
     yield Text(f"First divergence: step {found.step}, {found.population}[{found.neuron}]", "red")
+    if not found.sides:
+        yield Text(found.cause)
+        return
     rows = []
     for backend, side in found.sides.items():
         incoming = [f"{each.source}[{each.neuron}] {each.weight:+}" for each in side.incoming]
@@ -115,9 +162,18 @@ def _divergence_report(found: Divergence) -> Report:
     yield Text(f"Likely cause: {found.cause}")
 
 
+def _not_equivalent(objections: Sequence[str]) -> Text:
+    return Text.assemble(("NOT EQUIVALENT", "bold red"), f": {'; '.join(objections)}.")
+
+
 def _equivalence(verdict: Verdict) -> Text:
     if not verdict.equivalent:
-        return Text.assemble(("NOT EQUIVALENT", "bold red"), f": {'; '.join(verdict.objections)}.")
+        return _not_equivalent(verdict.objections)
+    if (recording := verdict.recording) is not None:
+        agreed = f": the recording has the same {recording.spikes:,} spikes as"
+        return Text.assemble(
+            ("EQUIVALENT", "bold green"), f"{agreed} {', '.join(verdict.backends)}."
+        )
     *most, last = verdict.backends
     what = f"{verdict.spikes:,} spikes{' and all weights' if verdict.moved else ''}"
     agreed = f": {', '.join(most)} and {last} agree on all {what}."

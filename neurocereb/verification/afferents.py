@@ -6,6 +6,7 @@ import numpy as np
 
 from neurocereb.arrays import Array, pick
 from neurocereb.authoring.spikes import Spikes
+from neurocereb.compiler.dendrites import MARK
 from neurocereb.compiler.program import Program
 
 
@@ -21,11 +22,14 @@ class Synapse:
 
 
 def synapses_onto(program: Program, population: str, neuron: int) -> list[Synapse]:
-    """The cell's synapses as the user made them: the parts of a split weight are added up."""
+    """The cell's synapses as the user made them: the parts of a split weight are added up.
+
+    Those that lowering has moved onto dendrites are left out.
+    """
     weights: dict[tuple[str, str, int, int], int] = {}
     named = {*program.populations, *program.inputs}
     for block in program.blocks:
-        if block.target != population:
+        if block.target != population or MARK in block.source:
             continue
         for index in map(int, np.flatnonzero(block.targets == neuron)):
             source, cell = block.source, int(block.sources[index])

@@ -13,9 +13,11 @@ from neurocereb.authoring.spikes import Events, Spikes
 from neurocereb.backends.protocol import Probes
 from neurocereb.backends.replay import Intervention
 from neurocereb.backends.result import Result
+from neurocereb.compiler.dendrites import MARK
 from neurocereb.verification.afferents import Synapse, arrival_steps, synapses_onto
 from neurocereb.verification.causes import Fault, Trace, find_fault
-from neurocereb.verification.lockstep import Lockstep, Script
+from neurocereb.verification.lockstep import Lockstep
+from neurocereb.verification.scripts import Script
 
 STEPS_AFTER = 200
 """The cell is followed this far past the divergence, since more evidence rules out more causes."""
@@ -196,7 +198,8 @@ def _is_static(script: Script, population: str) -> bool:
         any(part.block.target == population for part in program.plastic)
         or any(each.target == population for each in program.authored.currents.values())
         or any(
-            each.target == population and each.source in program.graded for each in program.blocks
+            each.target == population and (each.source in program.graded or MARK in each.source)
+            for each in program.blocks
         )
         or any(isinstance(action, Intervention) for action in script.actions())
     )

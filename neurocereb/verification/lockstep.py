@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -15,23 +14,17 @@ from neurocereb.backends.result import Result
 from neurocereb.backends.simulator import Progress, Simulator, chunk_steps
 from neurocereb.compiler.program import Program
 from neurocereb.errors import BackendError
+from neurocereb.verification.scripts import Script
 
-Action = tuple[int, Mapping[str, Any] | None] | Intervention
-"""So many steps with these inputs, or an intervention."""
 OWN_PROCESSES = ("lava",)
 """These backends leave Python idle, so they run beside the others."""
 
 
-@dataclass(frozen=True)
-class Script:
-    program: Program
-    seed: int
-    actions: Callable[[], Iterable[Action]]
-    n_steps: int
-
-
 class Lockstep:
-    """A backend that fails drops out, and `failures` says why."""
+    """A backend that fails drops out, and `failures` says why.
+
+    `variants` names further runs, each of another Program of the same circuit on some backend.
+    """
 
     def __init__(
         self,
@@ -39,16 +32,13 @@ class Lockstep:
         backends: Sequence[str],
         probes: Probes | None = None,
         progress: Progress | None = None,
+        variants: Mapping[str, tuple[Program, str]] | None = None,
     ) -> None:
-        self.script, self._backends, self._probes, self._progress = (
-            script,
-            backends,
-            probes,
-            progress,
-        )
+        self.script, self._probes, self._progress = script, probes, progress
+        self._runs = {name: (script.program, name) for name in backends} | dict(variants or {})
         self.simulators: dict[str, Simulator] = {}
         self.failures: dict[str, str] = {}
-        self.seconds = dict.fromkeys(backends, 0.0)
+        self.seconds = dict.fromkeys(self._runs, 0.0)
         self._abandoned = threading.Event()
         self._pool = ThreadPoolExecutor(1)
 
@@ -60,7 +50,7 @@ class Lockstep:
         end = script.n_steps if end is None else end
         cuts = iter([*stops, end])
         cut = next(cuts)
-        for name in self._backends:
+        for name in self._runs:
             self._attempt(name, self._open)
         for action in script.actions():
             if isinstance(action, Intervention):
@@ -91,7 +81,7 @@ class Lockstep:
         getattr(self.simulators[name], call.method)(*call.arguments)
 
     def _open(self, name: str) -> None:
-        self.simulators[name] = Simulator(self.script.program, name, self._probes, self.script.seed)
+        self.simulators[name] = Simulator(*self._runs[name], self._probes, self.script.seed)
 
     def _run(self, part: range, inputs: Mapping[str, Any]) -> dict[str, Result]:
         def report(name: str, done: int, _: int) -> None:

@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from neurocereb.backends.registry import IDEAL
-from neurocereb.compiler.program import Loss
+from neurocereb.backends.registry import CHIP, IDEAL
+from neurocereb.compiler.program import Loss, Lowering
+from neurocereb.verification.comparison import Comparison
 from neurocereb.verification.divergence import Divergence
 from neurocereb.verification.fidelity import Check
 
-SCOPE = "All backends ran on a CPU. Nothing ran on a chip."
+UNLOWERED = "unlowered"
+REFERENCES = (IDEAL, UNLOWERED)
+"""These runs show what the circuit was meant to do, and need not agree in every spike."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,6 +20,7 @@ class Verdict:
     """`totals` holds each population's spikes on each backend that ran, `ideal` too.
 
     `failures` says why any other did not, and `moved` counts the weights that learning changed.
+    `changes` and `changed_spikes` say how far the `lowerings` took it from the circuit without.
     """
 
     circuit: str
@@ -32,11 +36,22 @@ class Verdict:
     first_divergence: Divergence | None
     checks: tuple[Check, ...] | None
     losses: tuple[Loss, ...]
+    lowerings: tuple[Lowering, ...]
+    changes: tuple[Check, ...]
+    changed_spikes: int
+    recording: Comparison | None
+
+    @property
+    def scope(self) -> str:
+        if CHIP in self.backends:
+            return f"{CHIP} ran under Lava's configuration for the chip, and the others on a CPU."
+        rest = "Nothing ran on a chip" if self.recording is None else "The recording was only read"
+        return f"All backends ran on a CPU. {rest}."
 
     @property
     def backends(self) -> list[str]:
         """The exact backends that ran."""
-        return [name for name in self.totals if name != IDEAL]
+        return [name for name in self.totals if name not in REFERENCES]
 
     @property
     def counts(self) -> dict[str, int]:
@@ -55,9 +70,13 @@ class Verdict:
     def objections(self) -> list[str]:
         """Every reason why the circuit is not called equivalent."""
         found = [f"{name} did not run" for name in self.failures if name != IDEAL]
-        if self.first_divergence:
+        if self.first_divergence and self.first_divergence.sides:
             found.append("the backends differ")
-        if len(self.backends) < 2:
+        if self.recording is not None:
+            found += [f"against the recording, {each}" for each in self.recording.objections]
+        if self.changed_spikes and all(each.exact for each in self.lowerings):
+            found.append("an exact lowering changed the spikes")
+        if len(self.backends) + (self.recording is not None) < 2:
             found.append("it takes two exact backends to agree")
         if self.backends and not self.spikes:
             found.append("nothing fired, so nothing was compared")
@@ -105,7 +124,11 @@ class Verdict:
             "checks": [asdict(check) | {"passed": check.passed} for check in self.checks or ()],
             "losses": [asdict(loss) for loss in self.losses if loss.error or loss.dropped],
             "seconds": dict(self.seconds),
-            "scope": SCOPE,
+            "lowerings": [asdict(each) for each in self.lowerings],
+            "changes": [asdict(check) for check in self.changes],
+            "changed_spikes": self.changed_spikes,
+            "recording": None if self.recording is None else self.recording.to_dict(),
+            "scope": self.scope,
         }
 
     def __repr__(self) -> str:

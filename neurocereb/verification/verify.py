@@ -1,23 +1,32 @@
 """Running a circuit on every backend, with the same input, and comparing all its spikes."""
 
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from neurocereb.authoring.circuit import Circuit
-from neurocereb.authoring.feed import Feed
-from neurocereb.authoring.units import to_steps
 from neurocereb.backends.registry import EXACT, IDEAL, check_name
 from neurocereb.backends.replay import Replay
 from neurocereb.backends.result import Result
 from neurocereb.backends.simulator import OverflowWarning, Progress
-from neurocereb.compiler.pipeline import compile
+from neurocereb.chips.profile import Chip
+from neurocereb.compiler.pipeline import unlowered
 from neurocereb.compiler.program import Program
-from neurocereb.errors import InputError
+from neurocereb.files import PathLike
+from neurocereb.interchange.spike_files import SpikeFile
 from neurocereb.loops.loop import Loop
+from neurocereb.verification.comparison import (
+    Comparison,
+    Source,
+    as_file,
+    compare_files,
+    count_unshared,
+    recording_of,
+)
 from neurocereb.verification.divergence import (
     Place,
     diagnose,
@@ -25,8 +34,9 @@ from neurocereb.verification.divergence import (
     learning_difference,
 )
 from neurocereb.verification.fidelity import Decoder, Fidelity
-from neurocereb.verification.lockstep import Lockstep, Script
-from neurocereb.verification.verdict import Verdict
+from neurocereb.verification.lockstep import Lockstep
+from neurocereb.verification.scripts import script_of
+from neurocereb.verification.verdict import REFERENCES, UNLOWERED, Verdict
 
 
 def verify(
@@ -36,6 +46,10 @@ def verify(
     backends: Iterable[str] | None = None,
     seed: int | None = None,
     *,
+    chip: Chip | PathLike | None = None,
+    allow: Iterable[str] = (),
+    recording: Source | None = None,
+    latency: int = 0,
     decode: Decoder | None = None,
     must_learn: bool = False,
     progress: Progress | None = None,
@@ -45,25 +59,31 @@ def verify(
     A Loop is first run for `duration`, and its inputs and interventions are then replayed.
     `decode` turns the Result of each chunk into the numbers that matter, which must then agree
     with `ideal` too. With `must_learn`, every plastic projection must have changed.
+
+    What lowering for a `chip` changed is measured against the circuit without it. A `recording`
+    must have the same spikes as the first backend, `latency` steps later.
     """
     asked = [backends] if isinstance(backends, str) else EXACT if backends is None else backends
     exact = [name for name in dict.fromkeys(map(check_name, asked)) if name != IDEAL]
-    script = _script(circuit, duration, inputs, seed, progress)
+    script = script_of(circuit, duration, inputs, seed, progress, chip, allow)
     program = script.program
     physical = any(each.scale for each in program.compartments)
-    tally = _Tally(program, Fidelity(program, script.n_steps, decode))
+    recorded = None if recording is None else recording_of(recording, program)
+    tally = _Tally(program, script.n_steps, decode, recorded)
+    variants = {UNLOWERED: (unlowered(program), "native")} if program.lowerings else {}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", OverflowWarning)  # The Verdict reports them.
         with Lockstep(
-            script, [*exact, IDEAL] if physical else exact, progress=progress
+            script, [*exact, IDEAL] if physical else exact, progress=progress, variants=variants
         ) as lockstep:
             for results in lockstep.chunks():
                 tally.add(results)
-        ran = [name for name in lockstep.simulators if name != IDEAL]
+        ran = [name for name in lockstep.simulators if name in exact]
         divergence = (
             diagnose(script, ran, *tally.parting) if tally.parting and len(ran) > 1 else None
         )
     compared = bool(ran) and IDEAL in lockstep.simulators
+    comparison = tally.against_recording(ran[0], latency) if ran else None
     return Verdict(
         circuit=program.name,
         steps=script.n_steps,
@@ -75,19 +95,29 @@ def verify(
         must_learn=must_learn,
         seconds=lockstep.seconds,
         failures=lockstep.failures,
-        first_divergence=divergence,
+        first_divergence=divergence
+        or (comparison.first_divergence if comparison is not None else None),
         checks=None if not physical else tuple(tally.fidelity.checks()) if compared else (),
         losses=program.losses,
+        lowerings=program.lowerings,
+        changes=tuple(tally.change.checks()) if variants and ran else (),
+        changed_spikes=tally.changed_spikes,
+        recording=comparison,
     )
 
 
 class _Tally:
     """What is kept of the chunks, which does not grow with their number."""
 
-    def __init__(self, program: Program, fidelity: Fidelity) -> None:
-        self.program, self.fidelity = program, fidelity
-        self.totals: dict[str, Counter[str]] = {name: Counter() for name in (*EXACT, IDEAL)}
-        self.overflows: dict[str, Counter[str]] = {name: Counter() for name in self.totals}
+    def __init__(
+        self, program: Program, n_steps: int, decode: Decoder | None, recorded: SpikeFile | None
+    ) -> None:
+        self.program, self.recorded = program, recorded
+        self.fidelity, self.change = (Fidelity(program, n_steps, decode) for _ in range(2))
+        self.totals: dict[str, Counter[str]] = defaultdict(Counter)
+        self.overflows: dict[str, Counter[str]] = defaultdict(Counter)
+        self.changed_spikes = 0
+        self._kept: list[Result] = []
         self.moved: dict[str, int] = {}
         self.parting: tuple[range, Place | None] | None = None
 
@@ -95,11 +125,19 @@ class _Tally:
         for name, result in results.items():
             self.totals[name].update({key: len(spikes) for key, spikes in result.spikes.items()})
             self.overflows[name].update(result.overflows)
-        if not (exact := {name: each for name, each in results.items() if name != IDEAL}):
+        if not (exact := {name: each for name, each in results.items() if name not in REFERENCES}):
             return
         first = next(iter(exact.values()))
         if IDEAL in results:
             self.fidelity.add(first, results[IDEAL])
+        if UNLOWERED in results:
+            self.change.add(first, results[UNLOWERED])
+            pairs = ((own, results[UNLOWERED].spikes[key]) for key, own in first.spikes.items())
+            self.changed_spikes += sum(count_unshared(*pair) for pair in pairs)
+        if self.recorded:
+            wanted = {*self.recorded.groups, *self.program.outputs}
+            kept = {key: own for key, own in first.spikes.items() if key in wanted}
+            self._kept.append(replace(first, spikes=kept, synapses=None))
         if not self.parting and ((spike := first_difference(exact)) or learning_difference(exact)):
             self.parting = range(first.start, first.start + first.n_steps), spike
         self.moved = Counter()
@@ -110,30 +148,9 @@ class _Tally:
                 np.count_nonzero(now["w"] != part.block.weights)
             )
 
-
-def _script(
-    subject: Circuit | Program | Loop | Replay,
-    duration: Any,
-    inputs: Mapping[str, Any] | None,
-    seed: int | None,
-    progress: Progress | None,
-) -> Script:
-    if not isinstance(subject, Loop | Replay):
-        program = compile(subject)
-        feed = Feed(program.authored, inputs, range(to_steps(duration, program.dt)), seed)
-        return Script(program, feed.seed, lambda: [(len(feed.run), inputs)], len(feed.run))
-    if (
-        inputs is not None
-        or seed is not None
-        or (isinstance(subject, Replay) and duration is not None)
-    ):
-        raise InputError("A Loop has its own inputs and seed, and a Replay its own duration too.")
-    if isinstance(subject, Loop):
-        replay = subject.simulator.start_replay()
-        if duration is not None:
-            subject.run(duration, progress)
-    else:
-        replay = subject
-    if not replay.n_steps:
-        raise InputError("Nothing has run yet, so there is nothing to replay. Give a duration.")
-    return Script(replay.program, replay.seed, replay.script, replay.n_steps)
+    def against_recording(self, backend: str, latency: int) -> Comparison | None:
+        """A recording need not hold every population, but it must hold the outputs."""
+        if not self.recorded:
+            return None
+        ours = as_file(Result.join(self._kept), None)
+        return compare_files(ours, self.recorded, (backend, "the recording"), latency)

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 from matplotlib.image import imread
-from support import ROOT, json_of, python
+from support import ROOT, json_of, python, small_chip
 from typer.testing import CliRunner
 
 import neurocereb as nc
@@ -142,3 +142,32 @@ def test_bad_input_is_status_2_with_a_message(folder, line, source, message):
     (folder / "bad.py").write_text(source)
     assert message in command(line, 2).stderr
     assert message in command(f"{line} --json", 2)["error"]
+
+
+def test_fit_reports_draws_and_fails(folder):
+    report = command("fit mine.py --chip loihi1 --plot mesh.png --json")
+    assert (report["fits"], report["cores"], report["violations"]) == (True, 1, [])
+    assert report["cost"]["joules_per_step"] > 0
+    assert imread("mesh.png").std() > 0.05
+    small_chip(folder, "[core]\ncells = 1\ninput_axons = 3")
+    assert "--allow split-dendrites" in command("fit mine.py --chip small.toml", 1).stdout
+    assert command("fit bandit --json")["fits"]
+
+
+def test_a_recording_is_compared_and_verified():
+    command("run mine.py --duration 0.2 --seed 5 -o a.npz")
+    command("run mine.py --duration 0.2 --seed 5 -o a.csv")
+    command("run mine.py --duration 0.2 --seed 6 -o b.h5")
+    assert command("compare a.npz a.csv --json")["equivalent"]
+    assert command("compare a.csv b.h5 --json", 1)["first_divergence"]["step"] < 20
+    verdict = command("verify mine.py --backend native --recording a.npz --json")
+    assert (verdict["steps"], verdict["recording"]["equivalent"]) == (200, True)
+    command("verify mine.py:build --set weight=0.7 --backend native --recording a.csv", 1)
+
+
+def test_export_for_lava_writes_a_batch(folder):
+    command("export mine.py --for lava -o host --trials 2 --seed 3 --duration 0.1")
+    assert (folder / "host/run.py").exists()
+    command("run host/circuit.nir --duration 0.1 --seed 4 -o again.npz")
+    command("compare again.npz host/expected/trial-4.npz")
+    assert "lava-loihi" in command("run mine.py --backend loihi2 --json", 3)["error"]

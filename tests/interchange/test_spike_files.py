@@ -19,6 +19,9 @@ def read(tmp_path, text):
         "neuron,step\n2,3\n0,43\n1,43\n",
         "\ufeffTime (s);Neuron\r\n0,043;1\r\n\r\n0,003;2\r\n0,043;0\r\n;\r\n",
         'Session 4\n\n"NEURON"\t"time_ms"\n2\t3.0\n0\t43.4\n1\t43',
+        "2,3\n0,43\n1,43\n",
+        "Session 4\n43;1\n\n3;2\n43;0\n",
+        "mossy,2,3\nolive,0,1\nmossy,0,43\nmossy,1,43\n",
         "population, neuron, step\nolive, 0, 1\nmossy, 2, 3\nmossy, 0, 43\nmossy, 1, 43",
     ],
 )
@@ -29,7 +32,8 @@ def test_tables_as_people_save_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("2,3\n", "needs a header"),
+        ("2,1\n", "line 1 on, the columns could be read in two ways"),
+        ("Spikes\n2,0.003\n", "line 2 on, the unit of time is unclear"),
         ("neuron,time\n2,3\n", "needs a header"),
         ("neuron,step\n2,3\n3,4\n", "line 3 has neuron 3, but mossy has 0 to 2"),
         ("neuron,step\n2,3.5\n", "line 2: step is '3.5'"),

@@ -17,6 +17,9 @@ PATIENCE_PER_ELEMENT = 2e-5
 
 
 class LavaBackend(Backend):
+    runtime = "neurocereb.backends.lava.runtime:LavaRuntime"
+    extra_seconds = 0.0
+
     def __init__(self, program: Program, probes: Probes) -> None:
         provide()
         self.program = program
@@ -24,13 +27,15 @@ class LavaBackend(Backend):
         elements += sum(
             program.sizes[p.block.source] * program.sizes[p.block.target] for p in program.plastic
         )
-        self._extra_patience = PATIENCE_PER_ELEMENT * elements
+        self._extra_patience = self.extra_seconds + PATIENCE_PER_ELEMENT * elements
         self._worker = Supervisor()
         try:
             with tempfile.TemporaryDirectory(prefix="neurocereb-") as folder:
                 path = Path(folder, "circuit.nir")
                 save(program, path)
-                self._worker.ask((path, probes), START_PATIENCE + self._extra_patience)
+                self._worker.ask(
+                    (self.runtime, path, probes), START_PATIENCE + self._extra_patience
+                )
         except BaseException:
             self.close()
             raise

@@ -1,4 +1,7 @@
-"""Lava's stock processes for a segment of cells, and for the synapses between two segments."""
+"""The arguments of Lava's stock processes, for a segment of cells or a tile of synapses.
+
+Each function gives plain data, in which "kind" names the class.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,14 +13,13 @@ from neurocereb.arrays import Array, pick, spread
 from neurocereb.authoring.cells import Graded, LoihiLIF
 from neurocereb.authoring.loihi_rule import LoihiRule
 from neurocereb.authoring.rule_language import TRACES, Factor, Term, write
-from neurocereb.backends.lava import stock
 from neurocereb.compiler.program import Block, Plastic
 from neurocereb.compiler.segments import mask_tag
+from neurocereb.peers.lava_graph import GRADED_BITS, Spec
 
 SMALL_MATRIX = 2**16
 """Entries. Up to here Dense is faster than Sparse, however empty it is."""
-GRADED_BITS = 24
-SIGN_MODES = {1: stock.SignMode.EXCITATORY, -1: stock.SignMode.INHIBITORY, 0: stock.SignMode.MIXED}
+SIGN_MODES = {1: "EXCITATORY", -1: "INHIBITORY", 0: "MIXED"}
 LAVA_NAMES = {"w": "weights", "d": "tag_2", "t": "tag_1"}
 
 
@@ -56,38 +58,43 @@ class Tile:
         return matrix
 
 
-def cell_process(name: str, cell: Any, cells: range) -> Any:
+def cell_process(name: str, cell: Any, cells: range) -> Spec:
     def value(values: Array) -> Any:
         # Narrow NumPy integers would overflow in Lava's shifts.
         return values[cells.start : cells.stop].astype(np.int64) if values.ndim else int(values)
 
-    shape = (len(cells),)
+    size = len(cells)
     if isinstance(cell, LoihiLIF):
         values = {
             key: value(getattr(cell, key)) for key in ("du", "dv", "vth", "bias_mant", "bias_exp")
         }
-        return stock.LIF(
-            shape=shape, name=name, u=value(cell.u_init), v=value(cell.v_init), **values
+        return dict(
+            kind="LIF", size=size, name=name, u=value(cell.u_init), v=value(cell.v_init), **values
         )
     if isinstance(cell, Graded):
-        return stock.GradedVec(shape=shape, vth=int(cell.vth))
-    return stock.ProdNeuron(shape=shape, vth=int(cell.vth), exp=int(cell.exp))
+        return {"kind": "GradedVec", "size": size, "vth": int(cell.vth)}
+    return {"kind": "ProdNeuron", "size": size, "vth": int(cell.vth), "exp": int(cell.exp)}
 
 
-def static_process(tile: Tile, graded: bool) -> Any:
+def static_process(tile: Tile, graded: bool, for_chip: bool) -> Spec:
     block, weights = tile.block, tile.own(tile.block.weights)
     options = _options(block, tile.sign or block.sign) | {"num_message_bits": GRADED_BITS * graded}
     # Lava counts a delay from the step after the spike.
     if (lags := spread(pick(block.delays, tile.members) - 1, len(weights))).any():
-        return stock.DelaySparse(
-            weights=tile.sparse(weights), delays=tile.sparse(lags, int), **options
+        return dict(
+            kind="DelaySparse",
+            weights=tile.sparse(weights),
+            delays=tile.sparse(lags, int),
+            **options,
         )
-    if tile.shape[0] * tile.shape[1] <= max(SMALL_MATRIX, 2 * len(weights)):
-        return stock.Dense(weights=tile.dense(weights), **options)
-    return stock.Sparse(weights=tile.sparse(weights), **options)
+    # A chip would spend memory on the zeros of a Dense.
+    most_entries = len(weights) if for_chip else max(SMALL_MATRIX, 2 * len(weights))
+    if tile.shape[0] * tile.shape[1] <= most_entries:
+        return dict(kind="Dense", weights=tile.dense(weights), **options)
+    return dict(kind="Sparse", weights=tile.sparse(weights), **options)
 
 
-def learning_process(tile: Tile, part: Plastic) -> Any:
+def learning_process(tile: Tile, part: Plastic) -> Spec:
     rule = part.learner.rule
     assert rule
     terms = {key: list(own) for key, own in rule.terms.items()}
@@ -104,7 +111,7 @@ def learning_process(tile: Tile, part: Plastic) -> Any:
     zeros = {key: np.zeros(tile.shape, np.int32) for key in ("tag_1", "tag_2")}
     learning_rule = _lava_rule(rule, terms, modulated=bool(part.modulator))
     options = _options(part.block, part.block.sign)
-    return stock.LearningDense(learning_rule=learning_rule, **(zeros | matrices), **options)
+    return dict(kind="LearningDense", learning_rule=learning_rule, **(zeros | matrices), **options)
 
 
 def _erasers(terms: list[Term], tag: str, sign: int) -> list[Term]:
@@ -120,13 +127,13 @@ def _erasers(terms: list[Term], tag: str, sign: int) -> list[Term]:
     return [Term(event, *amount, (Factor(tag),)) for event in events for amount in amounts]
 
 
-def _lava_rule(rule: LoihiRule, terms: dict[str, list[Term]], modulated: bool) -> Any:
+def _lava_rule(rule: LoihiRule, terms: dict[str, list[Term]], modulated: bool) -> Spec:
     """Lava is given the terms as we parsed them, and never the user's text."""
     values: dict[str, Any] = {f"d{key}": write(own) for key, own in terms.items()}
     for name in TRACES[: 2 if modulated else None]:
         values[f"{name}_impulse"], values[f"{name}_tau"] = rule.trace(name)
-    kind = stock.Loihi3FLearningRule if modulated else stock.Loihi2FLearningRule
-    return kind(t_epoch=rule.t_epoch, rng_seed=rule.rng_seed, **values)
+    kind = "Loihi3FLearningRule" if modulated else "Loihi2FLearningRule"
+    return dict(kind=kind, t_epoch=rule.t_epoch, rng_seed=rule.rng_seed, **values)
 
 
 def _options(block: Block, sign: int) -> dict[str, Any]:

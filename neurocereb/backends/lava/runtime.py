@@ -29,6 +29,7 @@ from neurocereb.compiler.pipeline import compile
 from neurocereb.compiler.program import Block
 from neurocereb.environment import count_from_environment
 from neurocereb.interchange.nir_file import load
+from neurocereb.peers.lava_graph import roots
 
 FILES_PER_PROCESS, FILES_PER_RUNTIME, FILES_SPARE = 14, 30, 64
 MOST_PROCESSES = 24
@@ -49,7 +50,7 @@ class LavaRuntime:
 
         models: dict[Any, type]
         if _fits_open_files(graph):
-            self.roots = graph.roots()
+            self.roots = roots(graph.processes)
             models = {process: MODELS[type(process)] for process in graph.processes}
         else:
             self.roots = [Host(graph.processes)]
@@ -140,7 +141,9 @@ def _fits_open_files(graph: LavaGraph) -> bool:
     count = len(graph.processes)
     if count > count_from_environment("NEUROCEREB_LAVA_PROCESSES", MOST_PROCESSES):
         return False
-    needed = FILES_PER_PROCESS * count + FILES_PER_RUNTIME * len(graph.roots()) + FILES_SPARE
+    needed = (
+        FILES_PER_PROCESS * count + FILES_PER_RUNTIME * len(roots(graph.processes)) + FILES_SPARE
+    )
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if hard != resource.RLIM_INFINITY and needed > hard:
         return False

@@ -5,10 +5,8 @@ from neurocereb.peers.lava import import_lava
 import_lava()
 
 from lava.magma.compiler.builders.py_builder import PyProcessBuilder
-from lava.magma.compiler.compiler_graphs import find_processes
 from lava.magma.compiler.utils import VarInitializer
 from lava.magma.core.decorator import implements, requires
-from lava.magma.core.learning.learning_rule import Loihi2FLearningRule, Loihi3FLearningRule
 from lava.magma.core.model.py.model import PyLoihiProcessModel
 from lava.magma.core.model.py.ports import PyInPort, PyOutPort
 from lava.magma.core.model.py.type import LavaPyType
@@ -29,4 +27,3 @@ from lava.proc.prodneuron.models import PyProdNeuronModelFixed
 from lava.proc.prodneuron.process import ProdNeuron
 from lava.proc.sparse.models import PyDelaySparseModelBitAcc, PySparseModelBitAcc
 from lava.proc.sparse.process import DelaySparse, Sparse
-from lava.utils.weightutils import SignMode

@@ -14,6 +14,7 @@ from contextlib import suppress
 from functools import partial
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
+from pkgutil import resolve_name
 from typing import Any, NoReturn
 
 
@@ -24,12 +25,12 @@ def main(connection: Connection) -> None:
     with suppress(AttributeError, OSError):
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    from neurocereb.backends.lava.runtime import LavaRuntime
 
     def send(kind: str, value: Any) -> None:
         connection.send((kind, value))
 
-    runtime = LavaRuntime(*connection.recv())
+    kind, *circuit = connection.recv()
+    runtime = resolve_name(kind)(*circuit)
     threading.Thread(target=_end_with_any_child, daemon=True).start()
     send("done", None)
     while True:

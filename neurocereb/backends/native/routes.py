@@ -1,7 +1,6 @@
 """Static synapses in the kernel's memory, sorted by source, in the leanest form that fits them."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from neurocereb.arrays import Array, compact, frozen, joined, pick, spread
 from neurocereb.backends.native import records
 from neurocereb.backends.native.pieces import Pieces
 from neurocereb.backends.native.records import Memory
+from neurocereb.compiler import passes
 from neurocereb.compiler.program import Block, Program
 
 CELLS = types.Array(types.int32, 1, "C", readonly=True)
@@ -43,12 +43,12 @@ class Routes:
         self.load(program, {block.projection for block in program.blocks})
 
     def load(self, program: Program, projections: set[str]) -> None:
-        bundles: dict[tuple[str, str], list[Block]] = {}
+        bundles: dict[tuple[str, str, str], list[Block]] = {}
         for block in program.blocks:
             if block.projection in projections:
-                bundles.setdefault((block.projection, block.source), []).append(block)
+                bundles.setdefault((block.projection, block.source, block.target), []).append(block)
                 self._routes[block.projection] = Memory(), []
-        for (name, source), blocks in bundles.items():
+        for (name, source, _), blocks in bundles.items():
             memory, rows = self._routes[name]
             rows += self._rows(_merged(blocks), source in program.graded, memory)
         self._memory = Memory()
@@ -102,10 +102,9 @@ class Routes:
 def _merged(blocks: Sequence[Block]) -> Block:
     """The chip needs signs and large weights apart. Here they are one block of whole weights."""
     halves = []
-    for _, parts in groupby(blocks, lambda block: block.sign):
-        high, *low = parts
-        weights = sum(each.weights.astype(np.int32) << each.weight_exp for each in (high, *low))
-        halves.append((high, np.asarray(weights)))
+    for parts in passes.halves(blocks):
+        weights = sum(each.weights.astype(np.int32) << each.weight_exp for each in parts)
+        halves.append((parts[0], np.asarray(weights)))
     first, weights = halves[0]
     ends = first.projection, first.source, first.target
     if len(halves) == 1:

@@ -1,0 +1,1 @@
+"""The profiles of chips and boards, one to a TOML file."""

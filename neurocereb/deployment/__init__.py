@@ -1,0 +1,1 @@
+"""Design rules, placement, cost, and the folder for a chip's host."""
