@@ -3,17 +3,25 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint test-models test-installs benchmark lock
+.PHONY: demo test lint test-models test-frameworks test-installs benchmark lock
 
 demo: $(READY)
 	$(BIN)/neurocereb verify oscillator
 
 test: lint
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 -m "not long"
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 -m "not long and not frameworks"
 
-# Runs and verifies every reference model at its full size, which is too slow for CI.
+# What is too slow for CI: every reference model at its full size, and the longer runs on Lava.
 test-models: $(READY)
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 -m long --timeout=3600
+
+# Runs exports in snnTorch and Norse. PyTorch is large, so it gets an environment of its own.
+test-frameworks:
+	$(PYTHON) -m venv $(VENV)-torch
+	$(VENV)-torch/bin/python -m pip install --quiet --editable . hypothesis pytest pytest-timeout \
+		torch==2.13.0 snntorch==1.0.0 nirtorch==2.6
+	$(VENV)-torch/bin/python -m pip install --quiet --no-deps norse==1.1.0
+	$(VENV)-torch/bin/pytest tests/interchange/test_frameworks.py
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -28,7 +36,7 @@ test-installs: $(READY)
 
 # About 30 minutes, on an otherwise idle machine. Brian2 needs a C++ compiler for it.
 benchmark: $(READY)
-	for part in engine scale closed_loop tasks; do $(BIN)/python -m benchmarks.$$part || exit; done
+	for part in engine scale closed_loop tasks deployment; do $(BIN)/python -m benchmarks.$$part || exit; done
 
 # Needs uv.
 lock:

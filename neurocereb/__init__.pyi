@@ -1,5 +1,6 @@
 from . import circuits as circuits
 from . import experiments as experiments
+from .authoring.cells import ATRLIF as ATRLIF
 from .authoring.cells import LIF as LIF
 from .authoring.cells import Graded as Graded
 from .authoring.cells import LoihiLIF as LoihiLIF
@@ -38,6 +39,7 @@ from .authoring.rules import Oja as Oja
 from .authoring.spikes import Spikes as Spikes
 from .authoring.stimuli import Poisson as Poisson
 from .authoring.stimuli import Regular as Regular
+from .authoring.stimuli import Repeating as Repeating
 from .authoring.stimuli import SpikeTimes as SpikeTimes
 from .backends.handover import to_brian2 as to_brian2
 from .backends.handover import to_lava as to_lava
@@ -47,6 +49,8 @@ from .backends.replay import Replay as Replay
 from .backends.result import Result as Result
 from .backends.simulator import Simulator as Simulator
 from .backends.simulator import simulate as simulate
+from .bridges.brian2 import from_brian2 as from_brian2
+from .bridges.lava import from_lava as from_lava
 from .chips.profile import load_chip as load_chip
 from .compiler.pipeline import compile as compile
 from .compiler.program import Program as Program
@@ -59,6 +63,7 @@ from .errors import FileError as FileError
 from .errors import InputError as InputError
 from .errors import NeurocerebError as NeurocerebError
 from .errors import NeurocerebWarning as NeurocerebWarning
+from .interchange.nir_file import export_for as export_for
 from .interchange.nir_file import from_nir as from_nir
 from .interchange.nir_file import load as load
 from .interchange.nir_file import save as save

@@ -2,15 +2,16 @@
 
 import copy
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import MappingProxyType
 from typing import Any, TypeVar
 
 from neurocereb.arrays import Array, frozen
-from neurocereb.authoring.cells import LIF, Cell, LoihiLIF
+from neurocereb.authoring.cells import LIF, BiasedCell, Cell
 from neurocereb.authoring.currents import NOISE_LIMIT, Current, Noise, deviation
 from neurocereb.authoring.groups import Group, Input, Population, Slice
+from neurocereb.authoring.imported import Imported
 from neurocereb.authoring.instances import Member, instantiate
 from neurocereb.authoring.interface import Decoder, Encoder, Interface, make_interface
 from neurocereb.authoring.learning import Plasticity, Via
@@ -42,6 +43,9 @@ class Circuit:
         self._currents: dict[str, Current] = {}
         self._outputs: dict[str, Population] = {}
         self.interface: Interface | None = None
+        self.imported: Imported | None = None
+        # An input that is not given spikes in a run gets its stimulus from here, if it has one.
+        self.stimuli: dict[str, Any] = {}
         # The Program that a file stored with this circuit. It is dropped on any change.
         self.stored_program: Any = None
 
@@ -52,6 +56,17 @@ class Circuit:
     @property
     def seed(self) -> int:
         return self._seed
+
+    @property
+    def latency(self) -> int:
+        """The steps by which the outputs of an imported network come later than the original's."""
+        lags = self.imported.latencies if self.imported else {}
+        return max((lags.get(name, 0) for name in self._outputs), default=0)
+
+    @property
+    def pace(self) -> float:
+        """The step by which to judge rates. A network that was made in steps has a nominal dt."""
+        return max(self.dt, 1e-3) if self.imported and self.imported.stepped else self.dt
 
     @property
     def inputs(self) -> Mapping[str, Input]:
@@ -113,6 +128,7 @@ class Circuit:
         modulator: Via | None = None,
         tags: Mapping[str, Any] | None = None,
         factor: int | None = None,
+        tau_syn: Any = None,
         name: str | None = None,
     ) -> Projection:
         """Add synapses from `source` to `target`, either of which may be a slice.
@@ -120,6 +136,7 @@ class Circuit:
         `weight` and `delay` are numbers, distributions, or targets x sources matrices. Without a
         `pattern`, a weight matrix connects where it is not zero, and any other weight connects
         all to all. `delay` is the whole latency in seconds: one step by default and at least.
+        `tau_syn` gives these synapses a time constant other than that of their LIF targets.
 
         With `plasticity`, the weights learn. `teacher` supplies the rule's y0 in place of the
         target's own spikes, `modulator` its y2, and `tags` the initial "d" and "t".
@@ -130,8 +147,8 @@ class Circuit:
                 name = self._free_name(f"{source.group.name}_to_{target.group.name}")
             else:
                 _check_name(name)
-            learning: Any = plasticity, teacher, modulator, tags
-            recipe = Recipe(source, target, weight, delay, pattern, factor, *learning)
+            rest: Any = plasticity, teacher, modulator, tags, tau_syn
+            recipe = Recipe(source, target, weight, delay, pattern, factor, *rest)
             recipe = recipe.with_ends(self._slice)
             return self.add(draw_projection(name, recipe, self.dt, self.seed, origin))
 
@@ -222,7 +239,18 @@ class Circuit:
                 twin.add(member)
         if self.interface and self.interface.groups.isdisjoint(names):
             twin.interface = self.interface
+        twin.imported = self.imported
+        twin.stimuli = {name: each for name, each in self.stimuli.items() if name not in names}
         twin.output(*(name for name in self._outputs if name not in names))
+        return twin
+
+    def with_members(self, changed: Iterable[Member], dt: float | None = None) -> "Circuit":
+        """A copy in which these take the places of the members with the same names."""
+        twin = self.copy()
+        twin._dt = dt or self.dt
+        for member in changed:
+            twin._tables()[type(member)][member.name] = member
+        twin.output(*self._outputs)
         return twin
 
     def copy(self) -> "Circuit":
@@ -243,8 +271,8 @@ class Circuit:
 
     def _current_unit(self, target: Slice) -> Unit:
         cell = getattr(target.group, "cell", None)
-        if not isinstance(cell, LIF | LoihiLIF):
-            raise InputError(f"Only LIF and LoihiLIF cells take current, not {target.group.name}.")
+        if not isinstance(cell, BiasedCell):
+            raise InputError(f"{target.group.name} has no bias, and so takes no current.")
         return Unit.VOLT_PER_SECOND if isinstance(cell, LIF) else Unit.NONE
 
     def _slice(self, end: End) -> Slice:

@@ -35,6 +35,7 @@ class Feed:
         if not isinstance(inputs, Mapping):
             raise InputError("inputs must be a dictionary from each input's name to its spikes.")
         spiking = [name for name in circuit.inputs if name not in supplied]
+        inputs = {**{k: each for k, each in circuit.stimuli.items() if k in spiking}, **inputs}
         currents = [name for name, each in circuit.currents.items() if not each.noise]
         for name in inputs:
             if name not in spiking and name not in currents:
@@ -107,9 +108,9 @@ def with_probes(
     circuit: Circuit, inputs: Mapping[str, Any], say: Callable[[str], Any] = str
 ) -> dict[str, Any]:
     """The inputs, with a Poisson probe for each that is missing, and zero for each current."""
-    filled, rate = dict(inputs), min(PROBE_RATE, 0.5 / circuit.dt)
+    filled, rate = dict(inputs), min(PROBE_RATE * circuit.pace, 0.5) / circuit.dt
     for name in circuit.inputs:
-        if name not in inputs:
+        if name not in inputs and name not in circuit.stimuli:
             filled[name] = Poisson(rate)
             say(f"No stimulus was given for {name}, so it gets a {rate:g} Hz Poisson probe.")
     for name, current in circuit.currents.items():

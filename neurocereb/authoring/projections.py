@@ -14,7 +14,7 @@ from neurocereb.authoring.loihi_rule import TAG_RANGES, LoihiRule
 from neurocereb.authoring.matrices import entries, is_sparse, nonzero_pairs, to_matrix
 from neurocereb.authoring.patterns import AllToAll, Pairs, Pattern
 from neurocereb.authoring.randomness import Distribution, stream
-from neurocereb.authoring.units import MAX_STEPS, STEP_SLACK, Unit, require, to_si
+from neurocereb.authoring.units import MAX_STEPS, STEP_SLACK, Unit, require, to_scalar, to_si
 from neurocereb.errors import InputError
 
 DENSE_RESULT_ENTRIES = 2**26
@@ -34,6 +34,7 @@ class Recipe:
     teacher: Slice | Via | None = None
     modulator: Via | None = None
     tags: Mapping[str, Any] | None = None
+    tau_syn: Any = None
 
     def with_ends(self, convert: Callable[[Any], Slice]) -> "Recipe":
         """The same, with `convert` applied to every group that it names."""
@@ -54,6 +55,7 @@ class Projection:
     `sources` and `targets` count cells within the whole groups, and no pair occurs twice.
     `weights` and `delays` (in seconds) are 0-d where all synapses share them. `columns` and `rows`
     are the cells of the two slices, and `factor` is the input of a Product that is fed.
+    `tau_syn` is None where it is the target's own.
     """
 
     name: str
@@ -67,6 +69,7 @@ class Projection:
     rows: Array = field(repr=False)
     factor: int = 0
     learning: Learning | None = None
+    tau_syn: float | None = None
     recipe: Recipe | None = field(default=None, repr=False)
     origin: str = field(default="", repr=False)
 
@@ -124,6 +127,8 @@ def draw_projection(name: str, recipe: Recipe, dt: float, seed: int, origin: str
         raise InputError(f"{name}: give factor=0 or factor=1 for a Product, and none otherwise.")
     made = _draw_synapses(name, recipe, group.cell.weight_unit, dt, seed)
     made = replace(made, factor=int(recipe.factor or 0), origin=origin)
+    if recipe.tau_syn is not None:
+        made = replace(made, tau_syn=_own_tau(name, recipe, group))
     if recipe.plasticity is not None:
         return replace(made, learning=_learning(made, recipe, group, dt, seed))
     if any(each is not None for each in (recipe.teacher, recipe.modulator, recipe.tags)):
@@ -131,6 +136,18 @@ def draw_projection(name: str, recipe: Recipe, dt: float, seed: int, origin: str
     if isinstance(group.cell, LIF):
         return made
     return replace(made, weights=to_integers(made.weights, f"{name}.weight"))
+
+
+def _own_tau(name: str, recipe: Recipe, target: Population) -> float | None:
+    tau = to_scalar(recipe.tau_syn, Unit.SECOND, f"{name}.tau_syn")
+    require(tau >= 0, tau, f"{name}.tau_syn", "must not be negative")
+    if not isinstance(target.cell, LIF):
+        raise InputError(f"{name}.tau_syn needs a target of nc.LIF cells.")
+    if np.allclose(tau, target.cell.tau_syn, rtol=1e-9, atol=0):
+        return None
+    if recipe.plasticity is not None:
+        raise InputError(f"{name} learns, so it must have the tau_syn of {target.name} itself.")
+    return tau
 
 
 def _draw_synapses(name: str, recipe: Recipe, unit: Unit, dt: float, seed: int) -> Projection:

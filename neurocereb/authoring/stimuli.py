@@ -148,6 +148,22 @@ class SpikeTimes(Stimulus):
         return window.spikes(steps, neurons)
 
 
+@dataclass(frozen=True, eq=False)
+class Repeating(Stimulus):
+    """A steps x size array of spikes or graded values, which starts again when it runs out."""
+
+    spikes: Any
+
+    def draw(self, window: Window) -> Spikes:
+        cycle = np.asarray(self.spikes)
+        if cycle.ndim != 2 or cycle.shape[1] != window.size or not len(cycle):
+            raise InputError(
+                f"Repeating has shape {cycle.shape}, but must be steps x {window.size}."
+            )
+        rows = cycle[(window.start + np.arange(window.n_steps)) % len(cycle)]
+        return Spikes.from_dense(rows, window.dt, window.start, not np.isin(cycle, (0, 1)).all())
+
+
 def _rates(value: Any, dt: float, what: str) -> Array:
     rates = to_si(value, Unit.HERTZ, what)
     possible = (rates >= 0) & (rates * dt <= 1 + 1e-9)

@@ -15,7 +15,7 @@ MAX_STATE_VALUES = 10**9
 
 
 class Recorder:
-    """`rounded` is false for `ideal`, whose state is in the authored units already."""
+    """`rounded` is false for `ideal` and `float`, whose state is in the authored units already."""
 
     def __init__(
         self, program: Program, record: Iterable[str] | Probes | None, rounded: bool
@@ -32,8 +32,9 @@ class Recorder:
             if name not in program.graded
         }
         known = dict.fromkeys([*populations, *states, *program.inputs])
+        usual = [*populations, *(f"{name}.v" for name in program.readouts)]
         self.names = (
-            [record] if isinstance(record, str) else list(populations if record is None else record)
+            [record] if isinstance(record, str) else list(usual if record is None else record)
         )
         for name in self.names:
             if not isinstance(name, str) or name not in known:

@@ -8,13 +8,15 @@ from neurocereb.compiler.program import Program
 from neurocereb.errors import unknown
 
 EXACT = ("native", "brian2", "lava")
-IDEAL, CHIP = "ideal", "loihi2"
+IDEAL, FLOAT, CHIP = "ideal", "float", "loihi2"
+UNROUNDED = (IDEAL, FLOAT)
 
 BACKENDS = {
     "native": "neurocereb.backends.native.backend:NativeBackend",
     "brian2": "neurocereb.backends.brian2.backend:IntegerBackend",
     "lava": "neurocereb.backends.lava.backend:LavaBackend",
     "ideal": "neurocereb.backends.brian2.backend:IdealBackend",
+    "float": "neurocereb.backends.floating.backend:FloatBackend",
     "loihi2": "neurocereb.backends.lava.chip:ChipBackend",
 }
 

@@ -17,7 +17,7 @@ from neurocereb.backends.full_traces import full_traces
 from neurocereb.backends.injection import Injection
 from neurocereb.backends.protocol import Backend, Drive, Probes, Recording, Report
 from neurocereb.backends.recorder import Recorder, merged_inputs
-from neurocereb.backends.registry import CHIP, IDEAL, check_name, open_backend
+from neurocereb.backends.registry import CHIP, UNROUNDED, check_name, open_backend
 from neurocereb.backends.replay import Intervention, Replay
 from neurocereb.backends.result import Result, Synapses, describe_overflows
 from neurocereb.compiler import adjust
@@ -44,7 +44,8 @@ class Simulator:
     """A compiled circuit, loaded into a backend. Each `run` goes on from the last.
 
     `record` lists "name" for spikes and "name.u" or "name.v" for state; by default it is every
-    population's spikes. `seed` decides random stimuli and noise, and defaults to the circuit's.
+    population's spikes, and every readout's v.
+    `seed` decides random stimuli and noise, and defaults to the circuit's.
     With `keep_replay`, `replay` collects every input and intervention, for `nc.verify`.
     """
 
@@ -65,7 +66,7 @@ class Simulator:
         self.step = 0
         self.replay = Replay(self.program, self.seed) if keep_replay else None
         self._intervened = False
-        self.recorder = Recorder(self.program, record, rounded=backend != IDEAL)
+        self.recorder = Recorder(self.program, record, rounded=backend not in UNROUNDED)
         self.injection = Injection(self.program, self.seed)
         self.paused: set[str] = set()
         self.muted: set[str] = set()
@@ -147,7 +148,9 @@ class Simulator:
         """The lean core of a run, for input that has been checked."""
         engine, biases = self.engine, currents
         if self.injection.currents:
-            biases = self.injection.biases(self.program, currents, n_steps, self.backend != IDEAL)
+            biases = self.injection.biases(
+                self.program, currents, n_steps, self.backend not in UNROUNDED
+            )
         try:
             raw = engine.advance(self.step, n_steps, Drive(spikes, biases), report)
         except BaseException:
@@ -161,7 +164,7 @@ class Simulator:
     def result(self, raw: Recording, inputs: Mapping[str, Spikes], steps: range) -> Result:
         recorder = self.recorder
         spikes, overflows = recorder.spikes(raw, inputs, steps), recorder.overflows(raw.overflows)
-        if self.backend != IDEAL:
+        if self.backend not in UNROUNDED:
             overflows |= full_traces(self.program, {**inputs, **spikes})
         if overflows:
             warnings.warn(" ".join(describe_overflows(overflows)), OverflowWarning, stacklevel=4)
@@ -236,7 +239,7 @@ class Simulator:
     def to_circuit(self, plastic: bool = False) -> Circuit:
         """A circuit with the present weights and biases, frozen or still learning."""
         variables = self.engine.variables()
-        if self.backend == IDEAL:
+        if self.backend in UNROUNDED:
             authored = adjust.as_authored(self.engine.program, variables)
             variables = adjust.from_authored(self.program, authored)
         return adjust.trained(self.program, variables, plastic)

@@ -29,6 +29,7 @@ _LIMITS = """
 _AMOUNTS = "bits.cell bits.sum bits.synapse bits.delay bits.tag bits.trace bits.axon learning.tags"
 _FEATURES = """
     graded_spikes learning separate_teacher modulator several_teachers per_cell_settings currents
+    adaptive_cells microcode
 """
 EVENTS = (
     "access",

@@ -39,7 +39,7 @@ def run(
     out: Terminal, request: Request, backend: str, output: Path | None, plot: Path | None
 ) -> None:
     check_name(backend)
-    found = request.resolve()
+    found = request.resolve(out)
     if output and not (isinstance(found, Trial) and output.suffix.lower() == STREAM_SUFFIX):
         check_spike_path(output)
     check_folder(output)
@@ -112,7 +112,7 @@ def verify(
     latency: int,
 ) -> None:
     names = [check_name(name) for name in listed(backends)] or None
-    found, verdicts = request.resolve(), []
+    found, verdicts = request.resolve(out), []
     # A recording is of what `export` takes: one circuit, without a world or interventions.
     for each in islice(trials_of(found, full), 1 if recording else None):
         recorded = recording_of(recording, compile(each.circuit)) if recording else None

@@ -16,7 +16,7 @@ from neurocereb.experiments.model import Model, Trial
 from neurocereb.reporting import tables
 from neurocereb.verification.comparison import compare as compare_recordings
 
-READERS = ("nir", "lava")
+READERS = ("nir", "lava", "snntorch", "norse")
 
 
 def fit(out: Terminal, request: Request, plot: Path | None) -> None:
@@ -26,7 +26,7 @@ def fit(out: Terminal, request: Request, plot: Path | None) -> None:
 
     check_plot(plot)
     chip, fits = load_chip(request.chip) if request.chip else None, []
-    for each in trials_of(request.resolve()):
+    for each in trials_of(request.resolve(out)):
         try:
             trial = request.complete(each, out)
         except CompileError as error:
@@ -51,20 +51,33 @@ def export(out: Terminal, request: Request, output: Path, reader: str, trials: i
     if reader != "lava" and trials != 1:
         raise InputError("Only the folder of --for lava holds a batch of --trials.")
     check_folder(output)
-    found = request.resolve()
+    found = request.resolve(out)
     trial = found.trial() if isinstance(found, Model) else found
+    if reader in READERS[2:]:
+        _export_plain(out, trial, output, reader)
+        return
     program = compile(request.compiled(trial).circuit)
     if reader == "lava":
         _export_folder(out, request, trial, output, trials)
     else:
         from neurocereb.interchange.nir_file import save
 
-        own = not trial.replay and (trial.inputs or request.inputs or request.duration)
+        stimulus = trial.inputs or program.authored.stimuli or request.inputs
+        own = not trial.replay and (stimulus or request.duration)
         trial = request.complete(trial, out) if own else Trial(program)
         save(program, output, **trial.arguments(request.seed))
     data = {"file": str(output), "losses": [asdict(loss) for loss in program.losses]}
     report = [*tables.loss_report(program.losses), Text(f"Wrote {program.name} to {output}.")]
     out.finish(data, report, HOLDS)
+
+
+def _export_plain(out: Terminal, trial: Trial, output: Path, framework: str) -> None:
+    from neurocereb.interchange.nir_file import export_for
+
+    latency = export_for(framework, trial.circuit, output)
+    step = " Give Norse's from_nir dt=1e-4." * (framework == "norse")
+    said = f"Wrote {output}. Its output comes {latency} steps earlier in {framework}.{step}"
+    out.finish({"file": str(output), "latency": latency}, [Text(said)], HOLDS)
 
 
 def _export_folder(out: Terminal, request: Request, trial: Trial, output: Path, count: int) -> None:

@@ -1,43 +1,22 @@
 """The commands' options. All else is imported only when a command runs, so --help is quick."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import inspect
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+from typer import Argument, Option
 
 from neurocereb.version import __version__
 
-if TYPE_CHECKING:
-    from neurocereb.cli.terminal import Terminal
-
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
-Target = Annotated[
-    str,
-    typer.Argument(help="A model's name, a Python file (FILE.py or FILE.py:NAME), or FILE.nir."),
-]
-Seed = Annotated[int | None, typer.Option(min=0, help="Seeds the stimuli, and a model's wiring.")]
-Duration = Annotated[float | None, typer.Option(help="Seconds to simulate.")]
-Inputs = Annotated[
-    list[str] | None,
-    typer.Option("--input", metavar="NAME=FILE", help="An input's spikes: .csv, .npy or .npz."),
-]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the model or function."),
-]
-Chip = Annotated[
-    str | None, typer.Option(help="Lower it for a chip or board, such as loihi2, or FILE.toml.")
-]
-Allow = Annotated[
-    list[str] | None, typer.Option(help="An inexact pass that lowering may use: split-dendrites.")
-]
-Latency = Annotated[int, typer.Option(help="Steps by which the recording is expected to be late.")]
-Plot = Annotated[Path | None, typer.Option(help="Draw a figure: .png, .svg or .pdf.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Latency = Annotated[int, Option(help="Steps by which the recording is expected to be late.")]
+Plot = Annotated[Path | None, Option(help="Draw a figure: .png, .svg or .pdf.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Declaration = Callable[..., None]
 
 
 def _show_version(asked: bool) -> None:
@@ -49,7 +28,7 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def _about(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+        bool, Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
     """Simulate spiking circuits, export them as NIR, and prove that every backend agrees.
@@ -58,134 +37,131 @@ def _about(
     """
 
 
-@contextmanager
-def _command(as_json: bool, module: str = "commands") -> Iterator[tuple[Any, "Terminal"]]:
-    from neurocereb.cli.terminal import terminal
+def _request(
+    target: Annotated[
+        str, Argument(help="A model's name, a Python file (FILE.py or FILE.py:NAME), or FILE.nir.")
+    ],
+    seed: Annotated[
+        int | None, Option(min=0, help="Seeds the stimuli, and a model's wiring.")
+    ] = None,
+    duration: Annotated[float | None, Option(help="Seconds to simulate.")] = None,
+    inputs: Annotated[
+        list[str] | None,
+        Option("--input", metavar="NAME=FILE", help="An input's spikes: .csv, .npy or .npz."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="A parameter of the model or function."),
+    ] = None,
+    chip: Annotated[
+        str | None, Option(help="Lower it for a chip or board, such as loihi2, or FILE.toml.")
+    ] = None,
+    allow: Annotated[
+        list[str] | None, Option(help="An inexact pass that lowering may use, or all.")
+    ] = None,
+    dialect: Annotated[str | None, Option(help="Who wrote FILE.nir: snntorch or norse.")] = None,
+    dt: Annotated[float | None, Option(help="Seconds in a step of FILE.nir.")] = None,
+    reset: Annotated[str | None, Option(help="The reset in FILE.nir: zero or subtract.")] = None,
+) -> None:
+    """The options of every command that takes a target, which become its Request."""
 
-    with terminal(as_json) as out:
-        from neurocereb.cli.targets import blaming_user_code
 
-        with blaming_user_code():
-            yield import_module(f"neurocereb.cli.{module}"), out
+def _command(
+    module: str, name: str | None = None, targeted: bool = True
+) -> Callable[[Declaration], None]:
+    """Make a command of a declaration of its options. `module` has the function that does it."""
+
+    def register(declared: Declaration) -> None:
+        shared = inspect.signature(_request).parameters if targeted else {}
+
+        def command(as_json: bool, **options: Any) -> None:
+            from neurocereb.cli.terminal import terminal
+
+            with terminal(as_json) as out:
+                from neurocereb.cli.request import Request
+                from neurocereb.cli.targets import blaming_user_code
+
+                request = [Request(**{key: options.pop(key) for key in shared})] if shared else []
+                with blaming_user_code():
+                    work = getattr(import_module(f"neurocereb.cli.{module}"), declared.__name__)
+                    work(out, *request, **options)
+
+        kind = inspect.Parameter.KEYWORD_ONLY
+        own = [*shared.values(), *inspect.signature(declared).parameters.values()]
+        own.append(inspect.Parameter("as_json", kind, default=False, annotation=Json))
+        vars(command)["__signature__"] = inspect.Signature(
+            [each.replace(kind=kind) for each in own]
+        )
+        command.__annotations__ = {each.name: each.annotation for each in own}
+        app.command(name or declared.__name__, help=declared.__doc__)(command)
+
+    return register
 
 
-@app.command("list")
-def list_models(as_json: Json = False) -> None:
+@_command("commands", "list", targeted=False)
+def list_models() -> None:
     """Show the reference models."""
-    with _command(as_json) as (commands, out):
-        commands.list_models(out)
 
 
-@app.command()
+@_command("commands")
 def run(
-    target: Target,
-    backend: Annotated[str, typer.Option(help="native, brian2, lava, ideal or loihi2.")] = "native",
-    seed: Seed = None,
-    duration: Duration = None,
-    inputs: Inputs = None,
-    settings: Settings = None,
-    chip: Chip = None,
-    allow: Allow = None,
+    backend: Annotated[
+        str, Option(help="native, brian2, lava, float, ideal or loihi2.")
+    ] = "native",
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="Save the spikes: .npz, .csv or .h5.")
+        Path | None, Option("-o", "--output", help="Save the spikes: .npz, .csv or .h5.")
     ] = None,
     plot: Plot = None,
-    as_json: Json = False,
 ) -> None:
     """Simulate. A model also reports its marks."""
-    with _command(as_json) as (commands, out):
-        request = commands.Request(target, seed, duration, inputs, settings, chip, allow)
-        commands.run(out, request, backend, output, plot)
 
 
-@app.command()
+@_command("commands")
 def verify(
-    target: Target,
-    backend: Annotated[
-        list[str] | None, typer.Option(help="Compare only these: repeat it, or use commas.")
+    backends: Annotated[
+        list[str] | None, Option("--backend", help="Compare only these: repeat it, or use commas.")
     ] = None,
-    seed: Seed = None,
-    duration: Duration = None,
-    inputs: Inputs = None,
-    settings: Settings = None,
-    chip: Chip = None,
-    allow: Allow = None,
-    full: Annotated[
-        bool, typer.Option("--full", help="A model's whole run, not its start.")
-    ] = False,
+    full: Annotated[bool, Option("--full", help="A model's whole run, not its start.")] = False,
     recording: Annotated[
-        Path | None, typer.Option(help="Spikes from a chip or a simulator, which must agree too.")
+        Path | None, Option(help="Spikes from a chip or a simulator, which must agree too.")
     ] = None,
     latency: Latency = 0,
-    as_json: Json = False,
 ) -> None:
     """Run on every backend, and compare every spike."""
-    with _command(as_json) as (commands, out):
-        request = commands.Request(target, seed, duration, inputs, settings, chip, allow)
-        commands.verify(out, request, backend, full, recording, latency)
 
 
-@app.command()
+@_command("deploying")
 def export(
-    target: Target,
-    output: Annotated[Path, typer.Option("-o", "--output", help="The .nir file, or the folder.")],
+    output: Annotated[Path, Option("-o", "--output", help="The .nir file, or the folder.")],
     reader: Annotated[
-        str, typer.Option("--for", help="nir, or lava for a folder to take to a chip's host.")
+        str, Option("--for", help="nir, snntorch, norse, or lava for a folder for a chip's host.")
     ] = "nir",
-    trials: Annotated[
-        int, typer.Option(min=1, help="The batch for lava, each with a new seed.")
-    ] = 1,
-    seed: Seed = None,
-    duration: Duration = None,
-    inputs: Inputs = None,
-    settings: Settings = None,
-    chip: Chip = None,
-    allow: Allow = None,
-    as_json: Json = False,
+    trials: Annotated[int, Option(min=1, help="The batch for lava, each with a new seed.")] = 1,
 ) -> None:
     """Write a NIR file, with the target's stimulus if it has one, or a folder for a chip."""
-    with _command(as_json, "deploying") as (commands, out):
-        request = commands.Request(target, seed, duration, inputs, settings, chip, allow)
-        commands.export(out, request, output, reader, trials)
 
 
-@app.command()
-def fit(
-    target: Target,
-    seed: Seed = None,
-    duration: Duration = None,
-    inputs: Inputs = None,
-    settings: Settings = None,
-    chip: Chip = None,
-    allow: Allow = None,
-    plot: Plot = None,
-    as_json: Json = False,
-) -> None:
+@_command("deploying")
+def fit(plot: Plot = None) -> None:
     """Place on a chip, by default Loihi 2, apply its design rules, and estimate the cost."""
-    with _command(as_json, "deploying") as (commands, out):
-        request = commands.Request(target, seed, duration, inputs, settings, chip, allow)
-        commands.fit(out, request, plot)
 
 
-@app.command()
+@_command("deploying", targeted=False)
 def compare(
-    first: Annotated[Path, typer.Argument(help="Spikes: .npz, .npy, .csv, .h5 or NIR data.")],
-    second: Annotated[Path, typer.Argument(help="The recording to hold against them.")],
-    dt: Annotated[float | None, typer.Option(help="Seconds in a step, if neither says.")] = None,
+    first: Annotated[Path, Argument(help="Spikes: .npz, .npy, .csv, .h5 or NIR data.")],
+    second: Annotated[Path, Argument(help="The recording to hold against them.")],
+    dt: Annotated[float | None, Option(help="Seconds in a step, if neither says.")] = None,
     latency: Latency = 0,
-    population: Annotated[list[str] | None, typer.Option(help="Compare only these.")] = None,
-    as_json: Json = False,
+    populations: Annotated[
+        list[str] | None, Option("--population", help="Compare only these.")
+    ] = None,
 ) -> None:
     """Compare two spike recordings."""
-    with _command(as_json, "deploying") as (commands, out):
-        commands.compare(out, first, second, dt, latency, population)
 
 
-@app.command()
-def doctor(as_json: Json = False) -> None:
+@_command("doctor", targeted=False)
+def doctor() -> None:
     """Show versions, and try each backend."""
-    with _command(as_json, "doctor") as (commands, out):
-        commands.doctor(out)
 
 
 def main() -> None:

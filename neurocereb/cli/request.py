@@ -22,9 +22,16 @@ class Request:
     settings: list[str] | None
     chip: str | None
     allow: list[str] | None
+    dialect: str | None
+    dt: float | None
+    reset: str | None
 
-    def resolve(self) -> Model | Trial:
-        return targets.resolve(self.target, pairs(self.settings, "--set"), self.seed)
+    def resolve(self, out: Terminal) -> Model | Trial:
+        options = self.dialect, self.dt, self.reset
+        found = targets.resolve(self.target, pairs(self.settings, "--set"), self.seed, options)
+        if isinstance(found, Trial) and (imported := getattr(found.circuit, "imported", None)):
+            out.say(str(imported))
+        return found
 
     def compiled(self, trial: Trial) -> Trial:
         return replace(trial, circuit=compile(trial.circuit, self.chip, self.passes))

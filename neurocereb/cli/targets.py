@@ -37,10 +37,14 @@ def reference_model(name: str) -> type[Model]:
     return model
 
 
-def resolve(target: str, settings: Mapping[str, str], seed: int | None) -> Model | Trial:
+def resolve(
+    target: str, settings: Mapping[str, str], seed: int | None, options: Any
+) -> Model | Trial:
     file, colon, member = target.rpartition(":")
     if not (colon and file.lower().endswith(".py")):
         file, member = target, ""
+    if not file.lower().endswith(".nir") and any(each is not None for each in options):
+        raise InputError("--dialect, --dt and --reset are for other frameworks' .nir files.")
     if file.lower().endswith(".py"):
         return _from_script(Path(file), member, settings, seed)
     if not file.lower().endswith(".nir"):
@@ -49,7 +53,7 @@ def resolve(target: str, settings: Mapping[str, str], seed: int | None) -> Model
     from neurocereb.interchange.nir_file import read
 
     _refuse_settings(settings, file)
-    contents = read(file)
+    contents = read(file, options)
     return Trial(contents.circuit, contents.duration, contents.inputs)
 
 

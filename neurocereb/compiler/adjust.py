@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 
 from neurocereb.arrays import Array, compact, pick, spread
-from neurocereb.authoring.cells import LIF, LoihiLIF, to_integers
+from neurocereb.authoring.cells import LIF, BiasedCell, to_integers
 from neurocereb.authoring.circuit import Circuit
-from neurocereb.authoring.instances import Member
 from neurocereb.authoring.loihi_rule import LoihiRule
 from neurocereb.authoring.projections import Projection
 from neurocereb.authoring.units import Unit, per_cell, require, to_si
-from neurocereb.chips.formats import ACCUMULATOR_RANGE, BIAS_MAX, DECAY_UNIT
+from neurocereb.chips.formats import ACCUMULATOR_RANGE, BIAS_MAX, DECAY_UNIT, STATE_PER_WEIGHT
 from neurocereb.compiler import limits
 from neurocereb.compiler.passes import halves, split_weights
 from neurocereb.compiler.program import Block, Plastic, Program
-from neurocereb.compiler.quantise import count_onto, jumps_of, quantise_bias, to_int64
+from neurocereb.compiler.quantise import count_onto, inlet, jumps_of, quantise_bias, to_int64
 from neurocereb.compiler.rounding import mantissa_step, round_bias
 from neurocereb.errors import InputError, unknown
 
@@ -34,14 +33,14 @@ def with_bias(program: Program, name: str, bias: Any) -> Program:
         f"{name}.bias",
     )
     cell: Any = population.cell
-    if not isinstance(cell, LIF | LoihiLIF):
+    if not isinstance(cell, BiasedCell):
         raise InputError(f"{name} is graded, and has no bias.")
     unit = Unit.VOLT_PER_SECOND if isinstance(cell, LIF) else Unit.NONE
     bias = compact(per_cell(to_si(bias, unit, what), cells.size, what))
     if isinstance(cell, LIF):
         cell = replace(cell, bias=bias)
-        leak = cells.cell.dv / DECAY_UNIT
-        mantissa, exponent, _ = quantise_bias(name, cell, leak, int(cells.cell.vth), program.dt)
+        scale = _span(program, name), cells.cell.dv / DECAY_UNIT, int(cells.cell.vth)
+        mantissa, exponent, _ = quantise_bias(name, cell, *scale, program.dt)
     else:
         mantissa, exponent = map(to_int64, round_bias(bias))
         require(mantissa << exponent == bias, bias, what, "is not 13 bits times a power of two")
@@ -54,7 +53,7 @@ def with_bias(program: Program, name: str, bias: Any) -> Program:
         raise InputError(violation)
     return replace(
         program,
-        authored=_with_members(program.authored, [replace(population, cell=cell, recipe=None)]),
+        authored=program.authored.with_members([replace(population, cell=cell, recipe=None)]),
         compartments=tuple(cells if each.name == name else each for each in program.compartments),
     )
 
@@ -66,7 +65,7 @@ def with_weights(program: Program, name: str, given: Any) -> Program:
     projection = circuit.projections[name]
     unit = circuit.populations[projection.target].cell.weight_unit
     weights = projection.values(given, unit, circuit.seed, what)
-    authored = _with_members(circuit, [replace(projection, weights=weights, recipe=None)])
+    authored = circuit.with_members([replace(projection, weights=weights, recipe=None)])
     if not any(part.block.projection == name for part in program.plastic):
         return replace(
             program, authored=authored, blocks=_static_blocks(program, projection, weights)
@@ -120,9 +119,19 @@ def trained(program: Program, variables: Sequence[Variables], plastic: bool) -> 
         weights, learning = values.pop("w"), projection.learning
         learning = replace(learning, tags=values) if learning and plastic else None
         members.append(replace(projection, weights=weights, learning=learning, recipe=None))
-    circuit = _with_members(program.authored, members)
+    circuit = program.authored.with_members(members)
     circuit.stored_program = replace(program, authored=circuit.copy(), plastic=tuple(parts))
     return circuit
+
+
+def _span(program: Program, name: str) -> Array:
+    """The volts that a LIF population's integer threshold stands for."""
+    cells, cell = program.populations[name], program.authored.populations[name].cell
+    assert cells.scale
+    assert isinstance(cell, LIF)
+    if name in program.readouts:
+        return cells.scale.v_unit * cells.cell.vth * STATE_PER_WEIGHT
+    return cell.v_threshold - cell.v_reset
 
 
 def _trained_part(part: Plastic, own: Variables, plastic: bool) -> Plastic:
@@ -158,8 +167,13 @@ def _static_blocks(program: Program, projection: Projection, weights: Array) -> 
         incoming = [
             each for each in program.authored.projections.values() if each.target == cells.name
         ]
-        fade, fan_in = (cells.cell.du + 1) / DECAY_UNIT, count_onto(cells.size, incoming)
-        jumps = jumps_of(projection, weights, cells.scale.per_weight, fade, fan_in, program.dt)
+        gain, fade = cells.scale.per_weight, (cells.cell.du + 1) / DECAY_UNIT
+        if projection.tau_syn in cells.taus:
+            cell: Any = program.authored.populations[cells.name].cell
+            gain, fade = inlet(cell, projection.tau_syn, _span(program, cells.name), program.dt)
+            gain = gain * cells.cell.vth
+        fan_in = count_onto(cells.size, incoming)
+        jumps = jumps_of(projection, weights, gain, fade, fan_in, program.authored.pace)
         integers = to_int64(jumps.at_scale(1)[0])
     else:
         integers = to_integers(weights, what)
@@ -187,13 +201,3 @@ def _static_blocks(program: Program, projection: Projection, weights: Array) -> 
     rule = "needs a synapse of that sign, but it was compiled as zero or with the other"
     require((integers == 0) | (np.sign(integers) == signs), spread(weights, len(signs)), what, rule)
     return tuple(blocks)
-
-
-def _with_members(circuit: Circuit, changed: Sequence[Member]) -> Circuit:
-    by_name = {member.name: member for member in changed}
-    twin = Circuit(circuit.name, circuit.dt, circuit.seed)
-    for member in circuit.members():
-        twin.add(by_name.get(member.name, member))
-    twin.output(*circuit.outputs)
-    twin.interface = circuit.interface
-    return twin

@@ -1,11 +1,13 @@
 """The link between the continuous equations and the chip's two decays, in both directions."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from neurocereb.arrays import Array
-from neurocereb.authoring.cells import LIF, LoihiLIF
+from neurocereb.authoring.cells import ATRLIF, LIF, BiasedCell, LoihiLIF
+from neurocereb.authoring.projections import Projection
 from neurocereb.chips.formats import DECAY_UNIT, STATE_PER_WEIGHT
 
 
@@ -47,6 +49,24 @@ def current_per_step_input(tau_mem: Array, tau_syn: Array, dt: float) -> Array:
     return np.where(instant, 1 / dt, remaining / charge)
 
 
+def own_taus(incoming: Iterable[Projection]) -> list[float]:
+    """The time constants that projections bring to a population, each once."""
+    return sorted({each.tau_syn for each in incoming if each.tau_syn is not None})
+
+
+def nearest_lif(cell: ATRLIF) -> LoihiLIF:
+    """The same cell below its resting threshold. Half an integer less makes >= of the >."""
+    du = np.minimum(cell.delta_i * DECAY_UNIT, DECAY_UNIT - 1)
+    dv = np.minimum(DECAY_UNIT - kept(cell.delta_v), DECAY_UNIT - 1e-9)
+    vth = (np.trunc(cell.theta_0 * STATE_PER_WEIGHT) - 0.5) / STATE_PER_WEIGHT
+    return LoihiLIF(du, dv, vth, cell.bias_mant, cell.bias_exp, cell.u_init, cell.v_init)
+
+
+def kept(delta: float) -> Array:
+    """The 4096ths that Lava's ATRLIF keeps of v, theta or r."""
+    return np.asarray(DECAY_UNIT - delta * DECAY_UNIT, np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class Equations:
     """A cell as a continuous LIF. Weights onto it are multiplied by `gain`.
@@ -62,10 +82,12 @@ class Equations:
     current_gain: Array
 
 
-def equations_of(cell: LIF | LoihiLIF, dt: float) -> Equations:
+def equations_of(cell: BiasedCell, dt: float) -> Equations:
     """The equations that a resolved cell stands for. A LoihiLIF's are in the units of its v."""
     if isinstance(cell, LIF):
         return Equations(cell, np.ones(()), np.zeros(()), np.ones(()), np.ones(()))
+    if isinstance(cell, ATRLIF):
+        cell = nearest_lif(cell)
     leak = cell.dv / DECAY_UNIT
     tau_mem, tau_syn = time_constant(leak, dt), time_constant((cell.du + 1) / DECAY_UNIT, dt)
     current_gain = 1 / seconds_per_step(tau_mem, dt)

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from neurocereb.authoring.cells import LoihiLIF
+from neurocereb.authoring.cells import ATRLIF, LoihiLIF
 from neurocereb.chips.profile import DEFAULT_CHIP, load_chip
 from neurocereb.compiler.footprint import traces
-from neurocereb.compiler.program import Program
+from neurocereb.compiler.program import CustomLIF, Program
 from neurocereb.errors import CompileError
 
 
@@ -37,6 +37,12 @@ FEATURES = {
         "a du, dv or vth for each cell, which Lava runs only on a CPU",
         "Vary the bias instead, or make a population for each time constant or threshold.",
     ),
+    "adaptive_cells": Feature("Lava's ATRLIF", "Try it on the chip first, or use a plain cell."),
+    "microcode": Feature(
+        "cells that stock Lava lacks, for which a chip needs custom microcode",
+        "For a refractory period pass --allow inhibit-refractory, and for several synaptic time "
+        "constants --allow merge-currents. A subtracting reset and adaptation have no such pass.",
+    ),
     "currents": Feature(
         "a current or noise, which the CPU backends write into the biases at each step",
         "Drive these cells with input spikes instead.",
@@ -64,6 +70,8 @@ def used_features(program: Program) -> dict[str, list[str]]:
             if isinstance(each.cell, LoihiLIF)
             and (each.cell.du.ndim or each.cell.dv.ndim or each.cell.vth.ndim)
         ],
+        "adaptive_cells": [c.name for c in program.compartments if isinstance(c.cell, ATRLIF)],
+        "microcode": [c.name for c in program.compartments if isinstance(c.cell, CustomLIF)],
         "currents": list(program.authored.currents),
     }
     return {key: list(dict.fromkeys(names)) for key, names in users.items() if names}

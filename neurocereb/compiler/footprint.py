@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from neurocereb.arrays import Array
+from neurocereb.authoring.cells import ATRLIF
 from neurocereb.chips.formats import DECAY_UNIT
 from neurocereb.chips.profile import Chip
-from neurocereb.compiler.program import Block, Plastic, Program
+from neurocereb.compiler.discretise import nearest_lif
+from neurocereb.compiler.program import Block, Plastic, Program, inlets_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,8 @@ def cell_bits(program: Program, chip: Chip) -> dict[str, Array]:
             depths[block.target] = max(depths[block.target], int(block.delays.max()))
             if bundle.part:
                 bits[block.target] += chip.bits("trace") * len(traces(bundle.part, "y"))
-    return {name: own + chip.bits("sum") * depths[name] for name, own in bits.items()}
+    sums = {each.name: inlets_of(each.cell) * depths[each.name] for each in program.compartments}
+    return {name: own + chip.bits("sum") * sums[name] for name, own in bits.items()}
 
 
 def oversized(program: Program, chip: Chip) -> dict[str, Array]:
@@ -108,7 +111,8 @@ def settings(program: Program) -> tuple[dict[str, Array], dict[str, Array]]:
     """For each compartment, a number for its cells' pair of decays, and one for their threshold."""
     decays, thresholds = {}, {}
     for each in program.compartments:
-        cell, thresholds[each.name] = each.cell, np.asarray(each.cell.vth, np.int64)
+        cell = nearest_lif(each.cell) if isinstance(each.cell, ATRLIF) else each.cell
+        thresholds[each.name] = np.asarray(cell.vth, np.int64)
         # Graded cells have no decays, and count as one more setting.
         pair = DECAY_UNIT**2 if each.name in program.graded else cell.du * DECAY_UNIT + cell.dv
         decays[each.name] = np.asarray(pair, np.int64)

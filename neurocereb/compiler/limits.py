@@ -5,11 +5,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from neurocereb.arrays import Array
-from neurocereb.authoring.cells import LIF, Cell, LoihiLIF, parameters
+from neurocereb.authoring.cells import LIF, Cell, parameters
 from neurocereb.authoring.currents import Current
 from neurocereb.authoring.projections import Projection
 from neurocereb.authoring.units import first_offender
-from neurocereb.chips.formats import ACCUMULATOR_RANGE, BIAS_MAX, CELL_RANGES, DECAY_UNIT
+from neurocereb.chips.formats import (
+    ACCUMULATOR_RANGE,
+    BIAS_MAX,
+    CELL_RANGES,
+    DECAY_UNIT,
+    MOST_CURRENTS,
+)
 from neurocereb.compiler.program import Compartments
 
 RELAYED_DELAY_MAX = 65_536
@@ -24,11 +30,25 @@ def integer_cell_violations(name: str, cell: Cell) -> Iterator[str]:
             )
 
 
-def physical_cell_violations(name: str, cell: LIF, integers: LoihiLIF, dt: float) -> Iterator[str]:
-    slowest = DECAY_UNIT * dt
-    remedies = {"tau_mem": "tau_mem=inf for no leak", "tau_syn": "a shorter tau_syn"}
-    for key, remedy in remedies.items():
-        tau = getattr(cell, key)
+def physical_cell_violations(cell: LIF, cells: Compartments, dt: float) -> Iterator[str]:
+    name, integers, slowest = cells.name, cells.cell, DECAY_UNIT * dt
+    if len(cells.taus) >= MOST_CURRENTS:
+        yield (
+            f"{name} has {len(cells.taus) + 1} synaptic time constants with its own tau_syn, and "
+            f"the most is {MOST_CURRENTS}. Let some projections share one."
+        )
+    for key in ("refractory", "theta_jump"):
+        if np.max(getattr(integers, key, 0)) > CELL_RANGES[key][1]:
+            what = "adaptation" if key == "theta_jump" else key
+            yield f"{name}.{what} = {np.max(getattr(cell, what)):g} is too large to hold. Lower it."
+    for key, tau, remedy in (
+        ("tau_mem", cell.tau_mem, "tau_mem=inf for no leak"),
+        ("tau_adapt", np.where(cell.adaptation, cell.tau_adapt, 0), "a shorter tau_adapt"),
+        *(
+            ("tau_syn", np.asarray(each), "a shorter tau_syn")
+            for each in (cell.tau_syn, *cells.taus)
+        ),
+    ):
         if not (fits := (tau <= slowest * (1 + 1e-9)) | np.isinf(tau)).all():
             yield (
                 f"{first_offender(fits, tau, f'{name}.{key}')} s is too slow for a "
@@ -75,5 +95,5 @@ def projection_violations(projection: Projection, weights: Array, delays: Array)
         )
 
 
-def within(values: Array, bounds: tuple[int, int]) -> Array:
+def within(values: Array, bounds: tuple[float, float]) -> Array:
     return np.asarray((values >= bounds[0]) & (values <= bounds[1]))

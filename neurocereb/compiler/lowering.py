@@ -1,21 +1,28 @@
 """Lowering a Program for one chip. A pass keeps every spike, or the user has to allow it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from neurocereb.arrays import Array
+from neurocereb.authoring.circuit import Circuit
 from neurocereb.chips.formats import DELAY_MAX
 from neurocereb.chips.profile import Chip
 from neurocereb.compiler import dendrites, passes
 from neurocereb.compiler.footprint import Bundle, bundles, oversized
 from neurocereb.compiler.program import Block, Lowering, Program
 from neurocereb.compiler.segments import cut_groups
+from neurocereb.compiler.stock_cells import (
+    INHIBIT_REFRACTORY,
+    MERGE_CURRENTS,
+    inhibit_refractory,
+    merge_currents,
+)
 from neurocereb.errors import unknown
 
 SPLIT_DENDRITES = "split-dendrites"
-INEXACT_PASSES = (SPLIT_DENDRITES,)
+INEXACT_PASSES = (MERGE_CURRENTS, INHIBIT_REFRACTORY, SPLIT_DENDRITES)
 TALLEST_TREE = 4
 
 
@@ -28,10 +35,14 @@ def allowed(names: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(name for name in INEXACT_PASSES if name in asked or "all" in asked)
 
 
-def lower(program: Program) -> Program:
+def lower(program: Program, recompile: Callable[[Circuit], Program]) -> Program:
     """The Program for its `chip`. What no allowed pass can mend is left for `fit` to report."""
     if not (chip := program.chip):
         return program
+    if MERGE_CURRENTS in program.allow:
+        program = merge_currents(program, recompile)
+    if INHIBIT_REFRACTORY in program.allow:
+        program = inhibit_refractory(program)
     for _ in range(TALLEST_TREE):
         if (split := _split_cells(program, chip)) is program:
             break

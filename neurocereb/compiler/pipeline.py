@@ -40,7 +40,8 @@ def compile(
         profile = load_chip(DEFAULT_CHIP)
     if (profile, allow) == (program.chip, program.allow):
         return program
-    program = lowering.lower(replace(unlowered(program), chip=profile, allow=allow))
+    program = replace(unlowered(program), chip=profile, allow=allow)
+    program = lowering.lower(program, lambda changed: _Compilation(changed).finish())
     if violations := list(mask_violations(program)):
         raise CompileError(violations)
     return program
@@ -128,8 +129,8 @@ class _Compilation:
         name, cell, dt = population.name, population.cell, self.circuit.dt
         currents = [each for each in self.circuit.currents.values() if each.target == name]
         if isinstance(cell, LIF):
-            integers = quantise(population, incoming, currents, self.graded, dt)
-            found = limits.physical_cell_violations(name, cell, integers.compartments.cell, dt)
+            integers = quantise(population, incoming, self.circuit, self.graded)
+            found = limits.physical_cell_violations(cell, integers.compartments, dt)
         else:
             weights = {projection.name: projection.weights for projection in incoming}
             integers = Quantised(Compartments(name, population.size, cell), weights, [])
@@ -176,8 +177,8 @@ def _warn_of(program: Program) -> None:
     notable = [
         str(loss)
         for loss in program.losses
-        # A delay is never off by more than half a step, which the user chose.
-        if (loss.error > NOTABLE_ERROR and not loss.parameter.endswith(".delay"))
+        # A time is never off by more than half a step, which the user chose.
+        if (loss.error > NOTABLE_ERROR and not loss.parameter.endswith((".delay", ".refractory")))
         or loss.dropped > NOTABLE_DROPPED_SHARE * sizes.get(loss.parameter, 0)
     ]
     if notable:

@@ -1,6 +1,6 @@
 """The Program: a circuit in the chip's integers, which every exact backend runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from neurocereb.arrays import Array, compact, frozen, pick
-from neurocereb.authoring.cells import is_graded
+from neurocereb.authoring.cells import LoihiLIF, Product, is_graded, is_readout
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.groups import Input, Population
 from neurocereb.authoring.loihi_rule import TAG_RANGES, WEIGHT_RANGES, LoihiRule
@@ -30,16 +30,45 @@ class Scale:
 
 
 @dataclass(frozen=True, eq=False)
-class Compartments:
-    """A population on the chip. `cell` is a LoihiLIF, Graded or Product.
+class CustomLIF(LoihiLIF):
+    """A LoihiLIF with more than Lava's has. docs/arithmetic.md gives its equations.
 
-    `scale` is None where it was authored in integers.
+    It has so many `currents`, of which those after u decay by `du1` to `du3`. `refractory` is in
+    steps, `reset` a place in RESETS, and `theta_jump` in the units of v.
+    """
+
+    currents: Any = 1
+    du1: Any = 0
+    du2: Any = 0
+    du3: Any = 0
+    refractory: Any = 0
+    reset: Any = 0
+    theta_jump: Any = 0
+    d_theta: Any = 0
+
+    @property
+    def decays(self) -> list[Array]:
+        return [self.du, self.du1, self.du2, self.du3][: int(self.currents)]
+
+
+def inlets_of(cell: Any) -> int:
+    """How many sums a cell keeps apart. A Block's `factor` says which of them it adds to."""
+    return 2 if isinstance(cell, Product) else int(getattr(cell, "currents", 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Compartments:
+    """A population on the chip. `cell` is a LoihiLIF, CustomLIF, ATRLIF, Graded or Product.
+
+    `scale` is None where it was authored in integers. `taus` are the time constants that
+    projections bring, in the order of the currents after the cell's own.
     """
 
     name: str
     size: int
     cell: Any
     scale: Scale | None = None
+    taus: Sequence[float] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,6 +237,11 @@ class Program:
         """The names of the groups whose spikes carry values."""
         groups: list[Compartments | Input] = [*self.compartments, *self.inputs.values()]
         return frozenset(group.name for group in groups if is_graded(group))
+
+    @cached_property
+    def readouts(self) -> list[str]:
+        """The names of the populations that never fire."""
+        return [name for name, each in self.authored.populations.items() if is_readout(each)]
 
     @property
     def learning(self) -> list[str]:

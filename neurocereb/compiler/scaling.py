@@ -66,7 +66,11 @@ class Growth:
 
 @dataclass(frozen=True)
 class Demand:
-    """What a population has to represent, in thresholds and steps. Arrays are per cell."""
+    """What a population has to represent, in thresholds and steps. Arrays are per cell.
+
+    `current_decays` are those of excitation and inhibition. `drain` is the most that firing can
+    take off v in a step.
+    """
 
     jumps: Sequence[Jumps]
     learning: Sequence[Growth]
@@ -75,7 +79,8 @@ class Demand:
     drive: Array
     injected: Array
     start: Array
-    current_decay: Array
+    current_decays: tuple[Array, Array]
+    drain: float
     voltage_decay: Array
     dt: float
 
@@ -103,9 +108,10 @@ def _largest_scale(demand: Demand, load: Load) -> int:
     volley = active(np.maximum(demand.excitation, demand.inhibition), load.volley_share)
     share = min(1.0, load.sustained_rate * demand.dt)
     memory = 1 / np.where(demand.voltage_decay > 0, demand.voltage_decay, 1 / NO_LEAK_HORIZON)
-    rise = volley + share * demand.excitation / demand.current_decay + push
+    rise = volley + share * demand.excitation / demand.current_decays[0] + push
+    rise += np.maximum(rise - volley - demand.drain, 0) * memory
     fall = (share * demand.inhibition * memory + active(demand.inhibition, share)) / (
-        demand.current_decay
+        demand.current_decays[1]
     ) + (np.maximum(-demand.drive, 0) + share * demand.injected) * memory
     state = np.maximum(1 + rise, fall) + np.abs(demand.start)
     fill = max(

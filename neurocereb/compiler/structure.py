@@ -13,6 +13,7 @@ from neurocereb.authoring.cells import is_graded
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.projections import Projection
 from neurocereb.compiler import passes
+from neurocereb.compiler.discretise import own_taus
 from neurocereb.compiler.learners import Learned
 from neurocereb.compiler.program import Block, Compartments, Plastic
 
@@ -54,10 +55,16 @@ class Structure:
         self.helpers += relays
         self.blocks = kept + relayed
 
+    def taus(self, name: str) -> list[float]:
+        return own_taus(each for each in self.circuit.projections.values() if each.target == name)
+
     def _block(self, projection: Projection, weights: Array, target: str) -> Block:
         ends = projection.source, target, projection.sources, projection.targets
         delays = projection.delay_steps(self.circuit.dt)
-        return Block(projection.name, *ends, weights, delays, factor=projection.factor)
+        factor = projection.factor
+        if projection.tau_syn is not None:
+            factor = 1 + self.taus(projection.target).index(projection.tau_syn)
+        return Block(projection.name, *ends, weights, delays, factor=factor)
 
     def _helper(self, name: str, size: int, graded: bool = False) -> str:
         self.helpers.append(

@@ -38,8 +38,11 @@ class RealRule:
     interval: int = 1
 
 
-def unrounded(program: Program) -> Program:
-    """Its cells and weights are as authored, and each learner's rule is a RealRule."""
+def unrounded(program: Program, relayed: bool = False) -> Program:
+    """Its cells and weights are as authored, and each learner's rule is a RealRule.
+
+    Long delays are `relayed` as on the chip, or else left whole.
+    """
     circuit = program.authored
     structure = Structure(circuit)
     parts = {part.block.projection: part for part in program.plastic}
@@ -48,8 +51,11 @@ def unrounded(program: Program) -> Program:
             structure.add_plastic(projection, _learned(projection, parts[name], circuit.dt))
         else:
             structure.add_static(projection, projection.weights)
-    structure.relay(only_graded=True)
-    cells = [Compartments(each.name, each.size, each.cell) for each in circuit.populations.values()]
+    structure.relay(only_graded=not relayed)
+    cells = [
+        Compartments(name, each.size, each.cell, taus=structure.taus(name))
+        for name, each in circuit.populations.items()
+    ]
     blocks, plastic = tuple(structure.blocks), tuple(structure.plastic)
     return Program(circuit, (*cells, *structure.helpers), blocks, plastic=plastic)
 

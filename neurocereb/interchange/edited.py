@@ -8,7 +8,7 @@ import nir
 import numpy as np
 
 from neurocereb.arrays import Array, compact, pick, spread
-from neurocereb.authoring.cells import LIF, GradedCell, Product
+from neurocereb.authoring.cells import ATRLIF, LIF, GradedCell, Product, is_readout
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.groups import Population
 from neurocereb.authoring.matrices import to_matrix
@@ -51,7 +51,7 @@ def with_edits(
     for current in stored.currents.values():
         circuit.add(current)
     circuit.output(*stored.outputs)
-    circuit.interface = stored.interface
+    circuit.interface, circuit.imported = stored.interface, stored.imported
     return circuit
 
 
@@ -83,8 +83,8 @@ def _read_cell(node: Any, old: Population, dt: float) -> tuple[LIF, Array]:
         what = f"{old.name}.{key}"
         return per_cell(to_si(getattr(node, key), Unit.NONE, what), old.size, what)
 
-    if isinstance(old.cell, GradedCell):
-        raise InputError(f"{old.name} is graded, and its node cannot be edited.")
+    if isinstance(old.cell, GradedCell | ATRLIF) or is_readout(old):
+        raise InputError(f"{old.name} is graded, adaptive or a readout, and cannot be edited.")
     if isinstance(node, nir.IF):
         cell, gain = LIF(tau_mem=np.inf), read("r")
     elif isinstance(node, nir.LIF | nir.CubaLIF):
@@ -104,6 +104,8 @@ def _read_cell(node: Any, old: Population, dt: float) -> tuple[LIF, Array]:
     before = equations_of(old.cell, dt).cell
     v_init = None if np.all(before.v_init == before.v_reset) else before.v_init
     cell = replace(cell, v_threshold=read("v_threshold"), v_reset=read("v_reset"), v_init=v_init)
+    lacking = ("refractory", "reset", "adaptation", "tau_adapt")
+    cell = replace(cell, **{key: getattr(before, key) for key in lacking})
     return cell.resolve(old.name, old.size, 0), gain
 
 
@@ -163,6 +165,7 @@ def _read_chain(
     source, target = circuit[old.source], circuit[old.target]
     weight = _snapped(matrix * np.reshape(gain, (-1, 1)), old, circuit)
     recipe = Recipe(source[:], target[:], weight, np.broadcast_to(delays, weight.shape), None)
+    recipe = replace(recipe, tau_syn=old.tau_syn)
     if isinstance(getattr(target, "cell", None), Product):
         recipe = replace(recipe, factor=old.factor)
     return draw_projection(chain[1].replace(":", "_"), recipe, circuit.dt, circuit.seed, "")

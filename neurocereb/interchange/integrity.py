@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from neurocereb.arrays import Array
-from neurocereb.authoring.cells import Product, parameters
+from neurocereb.authoring.cells import FRACTIONS, parameters
 from neurocereb.authoring.circuit import MAX_CELLS
 from neurocereb.authoring.projections import Projection
 from neurocereb.authoring.units import Unit
 from neurocereb.chips.formats import DELAY_MAX, MANTISSA_MAX, WEIGHT_EXP_MAX
 from neurocereb.compiler.limits import integer_cell_violations, within
-from neurocereb.compiler.program import Block, Plastic, Program
+from neurocereb.compiler.program import Block, Plastic, Program, inlets_of
 
 
 def defects(program: Program) -> Iterator[str]:
@@ -29,7 +29,8 @@ def _cell_defects(program: Program) -> Iterator[str]:
         if sizes.get(name) != population.size:
             yield f"{name} has two different sizes"
     for cells in program.compartments:
-        if not all(_fits(values, cells.size) for values in parameters(cells.cell).values()):
+        own = parameters(cells.cell).items()
+        if not all(v.shape == () if k in FRACTIONS else _fits(v, cells.size) for k, v in own):
             yield f"{cells.name} has parameters of the wrong shape or type"
         yield from integer_cell_violations(cells.name, cells.cell)
 
@@ -46,7 +47,7 @@ def _synapse_defects(program: Program) -> Iterator[str]:
         if not within(current.cells, (0, program.populations[current.target].size - 1)).all():
             yield f"{name} drives cells that do not exist"
     for block in program.blocks:
-        inlets = 2 if isinstance(cells.get(block.target), Product) else int(block.target in cells)
+        inlets = inlets_of(cells[block.target]) if block.target in cells else 0
         if block.factor not in range(inlets) or not _ends_fit(block, sizes):
             yield f"{block.projection} joins cells that do not exist"
         if not _values_fit(block) or (block.source in program.graded and block.delays.max() > 1):

@@ -8,6 +8,7 @@ from typing import Any
 
 import nir
 import numpy as np
+from nir.serialization import hdf2dict
 
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.feed import Feed
@@ -15,16 +16,22 @@ from neurocereb.authoring.spikes import Spikes
 from neurocereb.authoring.units import to_steps
 from neurocereb.compiler.pipeline import compile
 from neurocereb.compiler.program import Program
-from neurocereb.errors import FileError, InputError, NeurocerebWarning
+from neurocereb.errors import FileError, InputError, NeurocerebWarning, unknown
 from neurocereb.files import PathLike, reading, replacing
 from neurocereb.interchange import records
 from neurocereb.interchange.edited import with_edits
+from neurocereb.interchange.foreign.conventions import FRAMEWORKS
+from neurocereb.interchange.foreign.exporting import export_graph
+from neurocereb.interchange.foreign.flattening import check_stored
+from neurocereb.interchange.foreign.importing import import_graph
 from neurocereb.interchange.hdf5 import opened
 from neurocereb.interchange.programs import describe, rebuild
 from neurocereb.interchange.standard_nodes import standard_graph
 
 FORMAT_VERSION = 1
 KEY = "neurocereb"
+Options = tuple[str | None, Any, str | None]
+"""A dialect, a dt and a reset."""
 
 
 @dataclass(frozen=True)
@@ -68,11 +75,13 @@ def to_nir(
     return nir.NIRGraph(standard.nodes, standard.edges, {KEY: stored}, type_check=False)
 
 
-def from_nir(graph: nir.NIRGraph) -> Circuit:
-    """The circuit in a graph made by `to_nir`. It keeps its integers until it is changed."""
+def from_nir(
+    graph: nir.NIRGraph, dialect: str | None = None, dt: Any = None, reset: str | None = None
+) -> Circuit:
+    """The circuit in a graph. The options are those of `load`."""
     if not isinstance(graph, nir.NIRGraph):
         raise InputError(f"Expected a nir.NIRGraph, not {type(graph).__name__}.")
-    return _contents(graph, "The graph").circuit
+    return _contents(graph, "The graph", (dialect, dt, reset)).circuit
 
 
 def save(
@@ -89,25 +98,55 @@ def save(
         nir.write(scratch, graph, compression="gzip", compression_opts=1)
 
 
-def load(path: PathLike) -> Circuit:
-    """The circuit in a file made by `save`. It keeps its integers until it is changed."""
-    return read(path).circuit
+def export_for(framework: str, circuit: Circuit | Program, path: PathLike) -> int:
+    """Write a file that "snntorch" or "norse" runs with the spikes of the `float` backend.
+
+    Returns the steps by which its output comes earlier there. Norse must be given dt=1e-4.
+    """
+    if framework not in FRAMEWORKS:
+        raise unknown("framework", framework, FRAMEWORKS)
+    graph, latency = export_graph(
+        circuit.authored if isinstance(circuit, Program) else circuit, framework
+    )
+    with replacing(path) as scratch:
+        nir.write(scratch, graph)
+    return latency
 
 
-def read(path: PathLike) -> Contents:
+def load(
+    path: PathLike, dialect: str | None = None, dt: Any = None, reset: str | None = None
+) -> Circuit:
+    """The circuit in a NIR file. One that `save` made keeps its integers until it is changed.
+
+    Another framework's file needs that `dialect` or its `dt`, and may need its `reset`.
+    `circuit.imported` then says what its latency is. docs/importing.md has the conventions.
+    """
+    return read(path, (dialect, dt, reset)).circuit
+
+
+def read(path: PathLike, options: Options = (None, None, None)) -> Contents:
     if not Path(path).is_file():
         raise FileError(f"Cannot read {path}: there is no such file.")
-    with reading(f"{path} is not a whole NIR file"), opened(path):
-        graph = nir.read(path, type_check=False)
-    return _contents(graph, str(path))
+    with reading(f"{path} is not a whole NIR file"), opened(path) as file:
+        stored = hdf2dict(file["node"])
+        check_stored(stored)
+        graph = nir.dict2NIRNode(stored | {"type_check": False})
+    return _contents(graph, str(path), options)
 
 
-def _contents(graph: nir.NIRGraph, label: str) -> Contents:
+def _foreign(graph: nir.NIRGraph, label: str, options: Options) -> Circuit:
+    with reading(f"{label} cannot be loaded"):
+        circuit = import_graph(graph, Path(label).stem, *options)
+    if circuit.imported and circuit.imported.changes:
+        warnings.warn(" ".join(circuit.imported.changes), NeurocerebWarning, stacklevel=5)
+    return circuit
+
+
+def _contents(graph: nir.NIRGraph, label: str, options: Options) -> Contents:
     if KEY not in graph.metadata:
-        raise FileError(
-            f"{label} has no neurocereb metadata, so its time step and conventions are unknown. "
-            "Only circuits saved by neurocereb can be loaded."
-        )
+        return Contents(_foreign(graph, label, options))
+    if any(each is not None for each in options):
+        raise InputError(f"{label} is neurocereb's own, so it takes no dialect, dt or reset.")
     with reading(f"{label} cannot be loaded"):
         content = records.unseal(graph.metadata[KEY], FORMAT_VERSION)
         program = rebuild(content)

@@ -18,6 +18,7 @@ def describe(program: Program) -> dict[str, Any]:
         "members": circuit.members(),
         "outputs": list(circuit.outputs),
         "interface": circuit.interface,
+        "imported": circuit.imported,
         "cuts": dict(program.cuts),
         "chip": program.chip,
         **{key: getattr(program, key) for key in PARTS},
@@ -29,7 +30,7 @@ def rebuild(content: Mapping[str, Any]) -> Program:
     for member in content["members"]:
         circuit.add(member)
     circuit.output(*content["outputs"])
-    circuit.interface = content["interface"]
+    circuit.interface, circuit.imported = content["interface"], content.get("imported")
     parts = {key: tuple(content[key]) for key in PARTS if key in content}
     program = Program(circuit, cuts=content["cuts"], chip=content.get("chip"), **parts)
     if defect := next(defects(program), None):

@@ -13,6 +13,7 @@ import numpy as np
 
 from neurocereb.arrays import Array, frozen
 from neurocereb.authoring import cells, currents, groups, interface, learning, loihi_rule, rules
+from neurocereb.authoring.imported import Imported
 from neurocereb.authoring.projections import Projection
 from neurocereb.chips import profile
 from neurocereb.compiler import program
@@ -22,6 +23,7 @@ CLASSES: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(cells.LIF, cells.LoihiLIF, cells.Graded, cells.Product, groups.Input, groups.Population),
+        *(cells.ATRLIF, program.CustomLIF, Imported),
         *(Projection, learning.Learning, loihi_rule.LoihiRule),
         *(each for each in vars(rules).values() if hasattr(each, "dynamics")),
         *(currents.Current, currents.WhiteNoise, currents.OUNoise),

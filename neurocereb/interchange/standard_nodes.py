@@ -11,7 +11,7 @@ import nir
 import numpy as np
 
 from neurocereb.arrays import Array, pick, spread
-from neurocereb.authoring.cells import Graded, GradedCell
+from neurocereb.authoring.cells import Graded, GradedCell, is_readout
 from neurocereb.authoring.circuit import Circuit
 from neurocereb.authoring.groups import Population
 from neurocereb.authoring.projections import Projection
@@ -67,16 +67,19 @@ def _cell_node(population: Population, dt: float) -> nir.NIRNode:
         return nir.Scale(np.full(population.size, np.nan))
     cell = equations_of(population.cell, dt).cell
     firing = {"v_threshold": each(cell.v_threshold), "v_reset": each(cell.v_reset)}
+    integrator, leaky_node, current_node = nir.IF, nir.LIF, nir.CubaLIF
+    if is_readout(population):
+        integrator, leaky_node, current_node, firing = nir.I, nir.LI, nir.CubaLI, {}
     leaky = np.isfinite(cell.tau_mem)
     if not (leaky.any() or cell.tau_syn.any() or cell.bias.any()):
-        return nir.IF(r=np.ones(population.size), **firing)
+        return integrator(r=np.ones(population.size), **firing)
     tau = each(np.where(leaky, cell.tau_mem, NO_LEAK_TAU))
     membrane = {"r": tau, "v_leak": cell.v_leak + cell.bias * tau, **firing}
     if not cell.tau_syn.any():
-        return nir.LIF(tau=tau, **membrane)
+        return leaky_node(tau=tau, **membrane)
     # CubaLIF divides by tau_syn. One step is the nearest that it has to none.
     tau_syn = each(np.where(cell.tau_syn > 0, cell.tau_syn, dt))
-    return nir.CubaLIF(tau_syn=tau_syn, tau_mem=tau, **membrane)
+    return current_node(tau_syn=tau_syn, tau_mem=tau, **membrane)
 
 
 def _affordable(circuit: Circuit) -> set[str]:

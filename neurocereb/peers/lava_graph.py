@@ -20,6 +20,7 @@ Spec = dict[str, Any]
 GRADED_BITS = 24
 MODULES = {
     "LIF": "proc.lif.process",
+    "ATRLIF": "proc.atrlif.process",
     "GradedVec": "proc.graded.process",
     "ProdNeuron": "proc.prodneuron.process",
     "Dense": "proc.dense.process",
@@ -67,9 +68,10 @@ def lava(name: str) -> Any:
     return resolve_name(f"lava.{MODULES[name]}:{name}")
 
 
-def build(spec: Spec) -> Any:
+def build(spec: Spec, own_kinds: Mapping[str, Any] | None = None) -> Any:
     arguments = dict(spec)
-    kind = lava(arguments.pop("kind"))
+    name = arguments.pop("kind")
+    kind = (own_kinds or {}).get(name) or lava(name)
     if "size" in arguments:
         arguments["shape"] = (arguments.pop("size"),)
     if "sign_mode" in arguments:
@@ -79,9 +81,11 @@ def build(spec: Spec) -> Any:
     return kind(**arguments)
 
 
-def assemble(plan: Spec) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+def assemble(
+    plan: Spec, own_kinds: Mapping[str, Any] | None = None
+) -> tuple[dict[str, Any], dict[str, list[Any]]]:
     """The connected processes, and for each segment of an input, the ports that it must reach."""
-    processes = {key: build(spec) for key, spec in plan["processes"].items()}
+    processes = {key: build(spec, own_kinds) for key, spec in plan["processes"].items()}
     inputs = (group for group in plan["groups"].values() if group["is_input"])
     inlets: dict[str, list[Any]] = {key: [] for group in inputs for key in group["segments"]}
     for sender, receiver, name in plan["links"]:

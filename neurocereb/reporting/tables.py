@@ -12,6 +12,7 @@ from neurocereb.backends.registry import IDEAL
 from neurocereb.backends.result import Result, describe_overflows
 from neurocereb.compiler.program import Loss
 from neurocereb.experiments.model import Metric
+from neurocereb.verification.attribution import CAUSES, NEGLIGIBLE, Attribution
 from neurocereb.verification.comparison import Comparison
 from neurocereb.verification.divergence import Divergence
 from neurocereb.verification.verdict import Verdict
@@ -59,6 +60,7 @@ def verdict_report(verdict: Verdict) -> Report:
     yield from (Text(line, "yellow") for line in describe_overflows(verdict.overflows))
     if verdict.faithful is not None:
         yield from loss_report(verdict.losses)
+        yield from _attribution_report(verdict.attribution)
     yield _equivalence(verdict)
     yield _fidelity(verdict)
     yield Text(verdict.scope, "dim")
@@ -93,6 +95,15 @@ def _latency_report(found: Comparison) -> Report:
             f"{'late' if steps > 0 else 'early'}. With that taken out, {rest}.{accept}",
             "yellow",
         )
+
+
+def _attribution_report(found: Attribution | None) -> Report:
+    if not found:
+        return
+    moved = [(k, own) for k, own in found.distances.items() if max(own.values()) >= NEGLIGIBLE]
+    if rows := [(name, *(f"{each:.1%}" for each in own.values())) for name, own in moved]:
+        yield table((f"moved in {found.steps:,} steps by", *CAUSES), rows[:MOST_ROWS])
+        yield Text(found.advice)
 
 
 def _lowering_report(verdict: Verdict) -> Report:

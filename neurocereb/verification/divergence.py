@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from neurocereb.arrays import Array, pick
-from neurocereb.authoring.cells import parameters
+from neurocereb.authoring.cells import LoihiLIF, parameters
 from neurocereb.authoring.spikes import Events, Spikes
 from neurocereb.backends.protocol import Probes
 from neurocereb.backends.replay import Intervention
@@ -174,6 +174,8 @@ def _explain(
     if place.population in program.graded:
         values = ", ".join(f"{value} on {name}" for name, value in sent.items())
         return suspect, "graded", f"The graded cell sends {values}, so a weight or a delay differs."
+    if type(program.populations[place.population].cell) is not LoihiLIF:
+        return suspect, "state", _first_state_difference(traces)
     faults: dict[str, Fault | None]
     if _is_static(script, place.population):
         faults = {name: find_fault(trace, cell, synapses) for name, trace in traces.items()}
@@ -190,6 +192,16 @@ def _explain(
         fault.kind,
         f"On {name}, against {witness}, from step {fault.step}: {fault.explanation}.",
     )
+
+
+def _first_state_difference(traces: Mapping[str, Trace]) -> str:
+    """For a cell with more state than was recorded, whose arithmetic cannot be followed."""
+    states = np.array([[each.u[1:], each.v[1:], each.sent] for each in traces.values()])
+    step, row = np.argwhere((states != states[0]).any(axis=0).T)[0]
+    values = ", ".join(
+        f"{own[row, step]} on {name}" for name, own in zip(traces, states, strict=True)
+    )
+    return f"In step {step}, {('u', 'v', 'its spike')[row]} is {values}."
 
 
 def _is_static(script: Script, population: str) -> bool:

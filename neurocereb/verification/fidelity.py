@@ -6,6 +6,7 @@ statistical. docs/arithmetic.md gives the tolerances and the reasons for them.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -51,11 +52,16 @@ class Fidelity:
         self.activity = {name: np.zeros((2, bins), np.int64) for name in program.populations}
         # The squares of our decoded values, of ideal's, and of their differences.
         self.squares = np.zeros(3)
+        self.readouts = {name: np.zeros(3) for name in program.readouts}
 
     def add(self, integer: Result, ideal: Result) -> None:
         for name, rows in self.activity.items():
             for row, result in zip(rows, (integer, ideal), strict=True):
                 row += np.bincount(result.spikes[name].steps // self.bin, minlength=len(row))
+        for name, squares in self.readouts.items():
+            cell: Any = self.circuit.populations[name].cell
+            one, other = (each.state[f"{name}.v"] - cell.v_leak for each in (integer, ideal))
+            squares += [np.square(each).sum() for each in (one, other, one - other)]
         if self.decode:
             ours, theirs = (np.ravel(self.decode(each)).astype(float) for each in (integer, ideal))
             # Outputs of two lengths are wholly apart.
@@ -78,9 +84,11 @@ class Fidelity:
                 yield Check(name, "timing", float(np.abs(first - second).mean()), allowed)
             if name in self.circuit.outputs:
                 yield self._output_check(name, activity, noise)
+        for name, squares in self.readouts.items():
+            allowed = OUTPUT_TOLERANCE * (LOOP_NOISE if name in looped else FEEDFORWARD_NOISE)
+            yield Check(name, "voltage", _relative(squares), allowed)
         if self.decode:
-            error = np.sqrt(self.squares[2] / max(*self.squares[:2], 1e-300))
-            yield Check("decoder", "output", float(np.nan_to_num(error, nan=1)), DECODED_TOLERANCE)
+            yield Check("decoder", "output", _relative(self.squares), DECODED_TOLERANCE)
 
     def _output_check(self, name: str, activity: Array, noise: float) -> Check:
         """Compare the population's spike count in a sliding window, as a reader of it would."""
@@ -90,6 +98,10 @@ class Fidelity:
         size = max(_rms(first), _rms(second))
         chance = noise * np.sqrt(np.maximum(first, second).mean()) / size
         return Check(name, "output", _rms(first - second) / size, OUTPUT_TOLERANCE + float(chance))
+
+
+def _relative(squares: Array) -> float:
+    return float(np.nan_to_num(np.sqrt(squares[2] / max(*squares[:2], 1e-300)), nan=1))
 
 
 def _rms(values: Array) -> float:

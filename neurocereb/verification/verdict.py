@@ -6,6 +6,7 @@ from typing import Any
 
 from neurocereb.backends.registry import CHIP, IDEAL
 from neurocereb.compiler.program import Loss, Lowering
+from neurocereb.verification.attribution import Attribution
 from neurocereb.verification.comparison import Comparison
 from neurocereb.verification.divergence import Divergence
 from neurocereb.verification.fidelity import Check
@@ -21,6 +22,7 @@ class Verdict:
 
     `failures` says why any other did not, and `moved` counts the weights that learning changed.
     `changes` and `changed_spikes` say how far the `lowerings` took it from the circuit without.
+    `readouts` counts the values of v in which the backends differ.
     """
 
     circuit: str
@@ -40,6 +42,8 @@ class Verdict:
     changes: tuple[Check, ...]
     changed_spikes: int
     recording: Comparison | None
+    attribution: Attribution | None
+    readouts: Mapping[str, int]
 
     @property
     def scope(self) -> str:
@@ -64,7 +68,9 @@ class Verdict:
 
     @property
     def silent(self) -> list[str]:
-        return [name for name, count in self.counts.items() if not count]
+        return [
+            name for name, count in self.counts.items() if not count and name not in self.readouts
+        ]
 
     @property
     def objections(self) -> list[str]:
@@ -72,13 +78,14 @@ class Verdict:
         found = [f"{name} did not run" for name in self.failures if name != IDEAL]
         if self.first_divergence and self.first_divergence.sides:
             found.append("the backends differ")
+        found += [f"the backends differ in {name}.v" for name, n in self.readouts.items() if n]
         if self.recording is not None:
             found += [f"against the recording, {each}" for each in self.recording.objections]
         if self.changed_spikes and all(each.exact for each in self.lowerings):
             found.append("an exact lowering changed the spikes")
         if len(self.backends) + (self.recording is not None) < 2:
             found.append("it takes two exact backends to agree")
-        if self.backends and not self.spikes:
+        if self.backends and not (self.spikes or self.readouts):
             found.append("nothing fired, so nothing was compared")
         if any(key.endswith(".a") for key in self.overflows):
             found.append("a sum of weights overflowed, so a chip would differ")
@@ -124,6 +131,7 @@ class Verdict:
             "checks": [asdict(check) | {"passed": check.passed} for check in self.checks or ()],
             "losses": [asdict(loss) for loss in self.losses if loss.error or loss.dropped],
             "seconds": dict(self.seconds),
+            "attribution": asdict(self.attribution) if self.attribution else None,
             "lowerings": [asdict(each) for each in self.lowerings],
             "changes": [asdict(check) for check in self.changes],
             "changed_spikes": self.changed_spikes,

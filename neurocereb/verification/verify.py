@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from neurocereb.authoring.circuit import Circuit
-from neurocereb.backends.registry import EXACT, IDEAL, check_name
+from neurocereb.backends.registry import EXACT, IDEAL, UNROUNDED, check_name
 from neurocereb.backends.replay import Replay
 from neurocereb.backends.result import Result
 from neurocereb.backends.simulator import OverflowWarning, Progress
@@ -19,6 +19,7 @@ from neurocereb.compiler.program import Program
 from neurocereb.files import PathLike
 from neurocereb.interchange.spike_files import SpikeFile
 from neurocereb.loops.loop import Loop
+from neurocereb.verification.attribution import attribute
 from neurocereb.verification.comparison import (
     Comparison,
     Source,
@@ -64,13 +65,14 @@ def verify(
     must have the same spikes as the first backend, `latency` steps later.
     """
     asked = [backends] if isinstance(backends, str) else EXACT if backends is None else backends
-    exact = [name for name in dict.fromkeys(map(check_name, asked)) if name != IDEAL]
+    exact = [name for name in dict.fromkeys(map(check_name, asked)) if name not in UNROUNDED]
     script = script_of(circuit, duration, inputs, seed, progress, chip, allow)
     program = script.program
     physical = any(each.scale for each in program.compartments)
     recorded = None if recording is None else recording_of(recording, program)
     tally = _Tally(program, script.n_steps, decode, recorded)
-    variants = {UNLOWERED: (unlowered(program), "native")} if program.lowerings else {}
+    plain = unlowered(program)
+    variants = {UNLOWERED: (plain, "native")} if program.lowerings else {}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", OverflowWarning)  # The Verdict reports them.
         with Lockstep(
@@ -103,6 +105,8 @@ def verify(
         changes=tuple(tally.change.checks()) if variants and ran else (),
         changed_spikes=tally.changed_spikes,
         recording=comparison,
+        attribution=attribute(script, plain) if physical else None,
+        readouts=dict(tally.readouts),
     )
 
 
@@ -117,6 +121,7 @@ class _Tally:
         self.totals: dict[str, Counter[str]] = defaultdict(Counter)
         self.overflows: dict[str, Counter[str]] = defaultdict(Counter)
         self.changed_spikes = 0
+        self.readouts = dict.fromkeys(program.readouts, 0)
         self._kept: list[Result] = []
         self.moved: dict[str, int] = {}
         self.parting: tuple[range, Place | None] | None = None
@@ -130,6 +135,9 @@ class _Tally:
         first = next(iter(exact.values()))
         if IDEAL in results:
             self.fidelity.add(first, results[IDEAL])
+        for name in self.readouts:
+            ours, *others = (each.state[f"{name}.v"] for each in exact.values())
+            self.readouts[name] += sum(int((ours != each).sum()) for each in others)
         if UNLOWERED in results:
             self.change.add(first, results[UNLOWERED])
             pairs = ((own, results[UNLOWERED].spikes[key]) for key, own in first.spikes.items())
@@ -137,7 +145,7 @@ class _Tally:
         if self.recorded:
             wanted = {*self.recorded.groups, *self.program.outputs}
             kept = {key: own for key, own in first.spikes.items() if key in wanted}
-            self._kept.append(replace(first, spikes=kept, synapses=None))
+            self._kept.append(replace(first, spikes=kept, state={}, synapses=None))
         if not self.parting and ((spike := first_difference(exact)) or learning_difference(exact)):
             self.parting = range(first.start, first.start + first.n_steps), spike
         self.moved = Counter()

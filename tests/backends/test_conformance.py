@@ -14,7 +14,7 @@ from support import (
 
 import neurocereb as nc
 
-every_backend = pytest.mark.parametrize("backend", [*EXACT, "ideal"])
+every_backend = pytest.mark.parametrize("backend", [*EXACT, "ideal", "float"])
 exact_backends = pytest.mark.parametrize("backend", EXACT)
 
 

@@ -20,7 +20,7 @@ from support import (
 
 import neurocereb as nc
 
-every_backend = pytest.mark.parametrize("backend", [*EXACT, "ideal"])
+every_backend = pytest.mark.parametrize("backend", [*EXACT, "ideal", "float"])
 QUIET = dict.fromkeys(TAUGHT, nc.Poisson(0))
 
 
@@ -137,11 +137,11 @@ def test_a_trained_circuit_exports_frozen_or_plastic(backend, tmp_path):
         expected = simulator.run(0.3, inputs).spikes["purkinje"].to_dense()
     frozen = nc.simulate(nc.load(tmp_path / "frozen.nir"), 0.3, inputs, backend)
     assert not frozen.weights
-    if backend != "ideal":
+    if backend in EXACT:
         np.testing.assert_array_equal(frozen.spikes["purkinje"].to_dense(), expected)
     resumed = nc.Simulator(nc.load(tmp_path / "plastic.nir"))
     np.testing.assert_allclose(
-        resumed.weights["parallel"], trained, atol=3e-4 if backend == "ideal" else 0
+        resumed.weights["parallel"], trained, atol=0 if backend in EXACT else 3e-4
     )
     assert (
         resumed.run(0.3, TAUGHT | {"olive": nc.Poisson(60)}).weights["parallel"] != trained

@@ -6,7 +6,7 @@ from support import EXACT, assert_same, everything
 
 import neurocereb as nc
 
-every_backend = pytest.mark.parametrize("backend", [*EXACT, "ideal"])
+every_backend = pytest.mark.parametrize("backend", [*EXACT, "ideal", "float"])
 
 
 @every_backend

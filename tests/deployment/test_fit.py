@@ -10,14 +10,15 @@ from benchmarks.deployment import layers, sheet
 from neurocereb.compiler.footprint import bundles
 
 
-
 def rules(findings):
     return {each.rule for each in findings}
 
 
 @pytest.mark.parametrize(("build", "size"), [(layers, 3000), (sheet, 150)])
 def test_placement_halves_the_hops_with_no_more_cores(tmp_path, build, size):
-    report = nc.fit(build(size), small_chip(tmp_path, "[core]\ncells = 256", "loihi1"), duration=0.2)
+    report = nc.fit(
+        build(size), small_chip(tmp_path, "[core]\ncells = 256", "loihi1"), duration=0.2
+    )
     assert report.fits
     assert report.cores <= report.placement.cores_in_order
     assert 0 < report.placement.hops < report.placement.hops_in_order / 2

@@ -20,7 +20,10 @@ LAVA_NEEDS = ("numpy", "scipy", "asteval", "networkx")
 
 def learner():
     circuit = one_synapse(
-        nc.LIF(0.01), 0.5, plasticity=nc.STDP(a_plus=0.02, a_minus=0.01, w_max=1, max_rate=400), name="learned"
+        nc.LIF(0.01),
+        0.5,
+        plasticity=nc.STDP(a_plus=0.02, a_minus=0.01, w_max=1, max_rate=400),
+        name="learned",
     )
     circuit.connect("post", circuit.population("negated", 2, nc.Graded()), -300, delay=3e-3)
     return circuit

@@ -18,13 +18,20 @@ from neurocereb.arrays import Array, pick
 from neurocereb.authoring.spikes import Events
 from neurocereb.backends.brian2.ideal import IdealNetwork
 from neurocereb.backends.brian2.integer import IntegerNetwork
-from neurocereb.backends.brian2.network import CircuitNetwork
+from neurocereb.backends.brian2.network import INLETS, CircuitNetwork
 from neurocereb.backends.protocol import OVERFLOW_KINDS, Backend, Drive, Probes, Recording, Report
 from neurocereb.compiler.program import Program
 from neurocereb.compiler.unrounded import unrounded
 
 REPORT_SECONDS = 0.1
-STATE = ("u", "v", "current", "a", "b")
+STATE = (
+    "v",
+    "wait",
+    "theta",
+    "r",
+    *INLETS,
+    *(f"{key}{n or ''}" for key in ("u", "current") for n in range(len(INLETS))),
+)
 _SETTINGS_LOCK = threading.RLock()
 
 
@@ -32,7 +39,7 @@ class _Brian2Backend(Backend):
     def __init__(self, program: Program, probes: Probes, kind: type[Any]) -> None:
         self.program, self.probes, self._step = program, probes, 0
         self._retired: list[tuple[brian2.Synapses, int]] = []
-        with _own_settings():
+        with own_settings():
             self.network: CircuitNetwork = kind(program, brian2.NumpyCodeObject)
             self._prepare()
 
@@ -122,7 +129,7 @@ class _Brian2Backend(Backend):
             )
         spent = [each for each, end in self._retired if end <= self._step or not keep_in_flight]
         self._retired = [each for each in self._retired if each[1] > self._step and keep_in_flight]
-        with _own_settings():
+        with own_settings():
             self.network.remove(*spent)
             self.network.wire(self.program.blocks)
             self._prepare()
@@ -173,7 +180,7 @@ class IdealBackend(_Brian2Backend):
 
 
 @contextmanager
-def _own_settings() -> Iterator[None]:
+def own_settings() -> Iterator[None]:
     """Set aside the user's device and preferences, which are global in Brian2."""
     settings = {"codegen.target": "numpy", "core.default_float_dtype": np.float64}
     devices: Any = importlib.import_module("brian2.devices.device")

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from neurocereb.arrays import Array
-from neurocereb.authoring.cells import LoihiLIF, Product
+from neurocereb.authoring.cells import ATRLIF, LoihiLIF, Product
 from neurocereb.authoring.loihi_rule import LoihiRule
 from neurocereb.authoring.rule_language import TRACES, WIDTHS
-from neurocereb.backends.brian2.network import CircuitNetwork
+from neurocereb.backends.brian2 import rich_integer
+from neurocereb.backends.brian2.network import CircuitNetwork, inlets
 from neurocereb.backends.brian2.plastic import NAMES, PlasticSynapses
 from neurocereb.compiler import streams
-from neurocereb.compiler.program import Block, Plastic, Program
+from neurocereb.compiler.program import Block, CustomLIF, Plastic, Program
 
 VARIABLES = "du dv vth bias u v lif graded product divisor overflows_a overflows_u overflows_v"
 
@@ -53,13 +54,15 @@ class IntegerNetwork(CircuitNetwork):
 
     def __init__(self, program: Program, code: Any = None) -> None:
         model = "\n".join(f"{name} : integer" for name in VARIABLES.split())
-        super().__init__(program, code, model, reset="v = 0")
-        step = [
-            STEP,
-            f"out = drive + lif * int({THRESHOLD})",
-            GRADED_STEP if program.graded else "",
-        ]
-        self.every_step(self.cells, "\n".join([*step, "a = 0", "drive = 0"]), "groups")
+        step, reset = [STEP, f"out = drive + lif * int({THRESHOLD})"], "v = 0"
+        self.rich = any(isinstance(each.cell, CustomLIF | ATRLIF) for each in program.compartments)
+        if self.rich:
+            model, reset = model + rich_integer.model(inlets(program)), rich_integer.RESET
+            step = [rich_integer.step(inlets(program))]
+        super().__init__(program, code, model, reset=reset)
+        step.append(GRADED_STEP if program.graded else "")
+        cleared = (*inlets(program), "drive") if self.rich else ("a", "drive")
+        self.every_step(self.cells, "\n".join([*step, *(f"{k} = 0" for k in cleared)]), "groups")
         self.cells.divisor = 1
         for cells in program.compartments:
             self.load_cells(program, cells.name)
@@ -71,10 +74,12 @@ class IntegerNetwork(CircuitNetwork):
 
     def load_cells(self, program: Program, name: str, keys: Iterable[str] | None = None) -> None:
         cell = next(each.cell for each in program.compartments if each.name == name)
-        values: dict[str, Any] = {"vth": cell.vth, "u": 0, "v": 0, "a": 0, "b": 0}
-        if isinstance(cell, LoihiLIF):
-            values |= {"lif": 1, "du": cell.du, "dv": cell.dv, "u": cell.u_init, "v": cell.v_init}
+        values: dict[str, Any] = dict.fromkeys(("u", "v", *inlets(program)), 0)
+        values |= {key: getattr(cell, key, 0) for key in ("du", "dv", "vth")}
+        if isinstance(cell, LoihiLIF | ATRLIF):
+            values |= {"lif": 1, "u": cell.u_init, "v": cell.v_init}
             values["bias"] = cell.bias_mant * 2**cell.bias_exp
+            values |= rich_integer.values(cell, inlets(program)) if self.rich else {}
         else:
             values |= (
                 {"product": 1, "divisor": 2**cell.exp}

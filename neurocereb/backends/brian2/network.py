@@ -11,12 +11,17 @@ import brian2
 import numpy as np
 
 from neurocereb.arrays import Array, joined, spread
-from neurocereb.authoring.cells import Product
 from neurocereb.authoring.spikes import Spikes
 from neurocereb.backends.protocol import spans
 from neurocereb.compiler.program import Block, Program
 
 FOREVER = 2**62
+INLETS = ("a", "b", "c", "d")
+"""A cell's sums: one for each of its currents, or for each factor of a product."""
+
+
+def inlets(program: Program) -> tuple[str, ...]:
+    return INLETS[: max(2, *(1 + len(each.taus) for each in program.compartments))]
 
 
 class CircuitNetwork(brian2.Network):
@@ -33,7 +38,9 @@ class CircuitNetwork(brian2.Network):
         self.program, self.spans = program, spans(program.sizes)
         clock = brian2.Clock(program.dt * brian2.second)
         self.options = {"clock": clock, "codeobj_class": code, "namespace": {}}
-        sums = "".join(f"\n{name} : {self.number}" for name in ("a", "b", "out", "drive", "alive"))
+        sums = "".join(
+            f"\n{name} : {self.number}" for name in (*inlets(program), "out", "drive", "alive")
+        )
         self.cells = self.group(
             sum(program.sizes.values()), model + sums, threshold="out != 0", **equations
         )
@@ -84,7 +91,7 @@ class CircuitNetwork(brian2.Network):
 
     def wire(self, blocks: Sequence[Block]) -> None:
         """Add the static synapses. Each takes spikes that were fired before the step `until`."""
-        products = any(isinstance(each.cell, Product) for each in self.program.compartments)
+        sums = INLETS[: 1 + max((each.factor for each in blocks), default=0)]
         self.synapses = []
         for graded in (False, True):
             own = [block for block in blocks if (block.source in self.program.graded) == graded]
@@ -92,8 +99,11 @@ class CircuitNetwork(brian2.Network):
                 continue
             amount = f"w * {'out_pre' if graded else '1'} * int(t_in_timesteps - lag < until)"
             on_pre = f"a_post += {amount}"
-            if products:
-                on_pre = f"a_post += {amount} * (1 - factor)\nb_post += {amount} * factor"
+            if len(sums) > 1:
+                lines = (
+                    f"{key}_post += {amount} * int(factor == {k})" for k, key in enumerate(sums)
+                )
+                on_pre = "\n".join(lines)
             synapses = self.join(
                 self.cells,
                 self.cells,

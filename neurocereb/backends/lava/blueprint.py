@@ -56,7 +56,7 @@ class Blueprint:
         key = f"{block.projection}#{len(self.tiles)}"
         self.tiles[key], self._processes[key] = tile, process
         two_inputs = isinstance(self._kinds[block.target], Product)
-        inlet = f"a_in{block.factor + 1}" if two_inputs else "a_in"
+        inlet = f"a_in{block.factor + two_inputs or ''}"
         self._links.append((self._key(block.source, tile.columns), key, "s_in"))
         self._links.append((key, self._key(block.target, tile.rows), inlet))
         return key

@@ -5,6 +5,7 @@ from typing import Any
 from neurocereb.arrays import Array
 from neurocereb.backends.lava import stock
 from neurocereb.backends.lava.blueprint import Blueprint
+from neurocereb.backends.lava.custom.process import CustomLif
 from neurocereb.compiler.program import Program
 from neurocereb.peers.lava_graph import assemble, roots
 
@@ -19,7 +20,7 @@ class LavaGraph:
 
     def __init__(self, program: Program) -> None:
         blueprint = Blueprint(program, for_chip=bool(program.chip))
-        built, self.inputs = assemble(blueprint.plan)
+        built, self.inputs = assemble(blueprint.plan, {"CustomLIF": CustomLif})
         self.segments = blueprint.segments
         self._cells = {key: built[key] for key in self.segments if key in built}
         self.populations = {

@@ -9,6 +9,7 @@ import numpy as np
 
 from neurocereb.arrays import Array
 from neurocereb.backends.lava import stock
+from neurocereb.backends.lava.custom.process import CustomLif, CustomLifModel
 from neurocereb.backends.lava.processes import LAVA_NAMES
 from neurocereb.backends.lava.window import LOADS, MUTED, PAUSED, RESETS, WEIGHT_EXP
 
@@ -49,7 +50,11 @@ class WindowSource(stock.PySendModelFixed):
         super().run_spk()
 
 
-class TappedLif(_Tapped, stock.PyLifModelBitAcc):
+class _TappedCells(_Tapped):
+    u: Array
+    v: Array
+    s_out_buff: Array
+
     def load(self) -> None:
         self.bias_mant[:], self.bias_exp[:] = self.tap.bias[
             (self.time_step - 1) % len(self.tap.bias)
@@ -68,7 +73,7 @@ class TappedLif(_Tapped, stock.PyLifModelBitAcc):
         self.tap.overflows[:] += (
             np.count_nonzero(activation_in != activation_in.astype(np.int16)),
             np.count_nonzero(np.abs(left - half_before) > np.abs(half_before)),
-            np.count_nonzero(np.abs(self.v) == self.max_uv_val - 1),
+            np.count_nonzero(np.abs(self.v) == 2**23 - 1),
         )
         self.v[self.tap.silent] = 0
 
@@ -78,6 +83,25 @@ class TappedLif(_Tapped, stock.PyLifModelBitAcc):
         self.tap.spikes[row] = self.s_out_buff
         for key, (rows, cells) in self.tap.state.items():
             rows[row] = getattr(self, key)[cells]
+
+
+class TappedLif(_TappedCells, stock.PyLifModelBitAcc):
+    pass
+
+
+class TappedCustomLif(_TappedCells, CustomLifModel):
+    def run_spk(self) -> None:
+        super().run_spk()
+        self.tap.overflows[:2] += self.overflows
+
+
+class TappedAtrlif(_TappedCells, stock.PyATRLIFModelFixed):
+    u = property(lambda self: self.i)
+    s_out_buff = property(lambda self: self.s)
+
+    def reset_activity(self) -> None:
+        super().reset_activity()
+        self.theta[:] = self.theta_0
 
 
 class _Watched:
@@ -181,6 +205,8 @@ class TappedLearningDense(_TappedSynapses, stock.PyLearningDenseModelBitApproxim
 MODELS = {
     stock.RingBuffer: WindowSource,
     stock.LIF: TappedLif,
+    CustomLif: TappedCustomLif,
+    stock.ATRLIF: TappedAtrlif,
     stock.GradedVec: TappedGradedVec,
     stock.ProdNeuron: TappedProduct,
     stock.Dense: TappedDense,

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from neurocereb.arrays import Array, pick, spread
-from neurocereb.authoring.cells import Graded, LoihiLIF
+from neurocereb.authoring.cells import ATRLIF, FRACTIONS, Graded, LoihiLIF, parameters
 from neurocereb.authoring.loihi_rule import LoihiRule
 from neurocereb.authoring.rule_language import TRACES, Factor, Term, write
 from neurocereb.compiler.program import Block, Plastic
@@ -64,13 +64,12 @@ def cell_process(name: str, cell: Any, cells: range) -> Spec:
         return values[cells.start : cells.stop].astype(np.int64) if values.ndim else int(values)
 
     size = len(cells)
-    if isinstance(cell, LoihiLIF):
-        values = {
-            key: value(getattr(cell, key)) for key in ("du", "dv", "vth", "bias_mant", "bias_exp")
-        }
-        return dict(
-            kind="LIF", size=size, name=name, u=value(cell.u_init), v=value(cell.v_init), **values
-        )
+    if isinstance(cell, LoihiLIF | ATRLIF):
+        values = {k: float(v) if k in FRACTIONS else value(v) for k, v in parameters(cell).items()}
+        values["i" if isinstance(cell, ATRLIF) else "u"] = values.pop("u_init")
+        values["v"] = values.pop("v_init")
+        kind = "LIF" if type(cell) is LoihiLIF else type(cell).__name__
+        return {"kind": kind, "size": size, "name": name, **values}
     if isinstance(cell, Graded):
         return {"kind": "GradedVec", "size": size, "vth": int(cell.vth)}
     return {"kind": "ProdNeuron", "size": size, "vth": int(cell.vth), "exp": int(cell.exp)}

@@ -19,6 +19,7 @@ from neurocereb.compiler.rounding import round_bias
 
 BYTES = 2**26
 MOST_STEPS = 4096
+STATE = ("u", "v", "i", "r", "resting", "theta", "others")
 RESETS, LOADS, WEIGHT_EXP, PAUSED, MUTED = FLAGS = range(5)
 """Places in a tap's `flags`. The first two count requests, which a model then catches up with."""
 
@@ -87,7 +88,7 @@ class Window:
             if (probed := self.probes.state.get((name, key))) is not None:
                 columns = slice(*probed.searchsorted((cells.start, cells.stop)))
                 state[key] = self.state[name, key][:, columns], probed[columns] - cells.start
-        initial = {key: getattr(process, key).init for key in "uv" if hasattr(process, key)}
+        initial = {key: getattr(process, key).init for key in STATE if hasattr(process, key)}
         flags, overflows = shared((len(FLAGS),), np.int64), shared((len(OVERFLOW_KINDS),), np.int64)
         spikes, silent, bias = (
             self.spikes[name][:, own],

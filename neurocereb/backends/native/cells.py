@@ -50,13 +50,13 @@ def slot_of(piece: Any, step: int) -> int:
 
 
 @inlined
-def _decayed(value: Any, keep: Any) -> Any:
+def decayed(value: Any, keep: Any) -> Any:
     """value * keep / 4096 towards zero, in two halves so that it stays within 32 bits."""
     return (value >> 12) * keep + (((value & 4095) * keep + ((value >> 31) & 4095)) >> 12)
 
 
 @inlined
-def _real(piece: Any, cell: int) -> int:
+def real_lanes(piece: Any, cell: int) -> int:
     """The lanes that hold cells and not padding."""
     return first_lanes(piece.count - cell)
 
@@ -68,7 +68,7 @@ def step_lif(piece: Any, step: int, row: int) -> None:
         _step_lif(piece, step, row, True)
     else:
         _step_lif(piece, step, row, False)
-    _list_spikes(piece, step)
+    list_spikes(piece, step)
 
 
 @inlined
@@ -86,8 +86,8 @@ def _step_lif(piece: Any, step: int, row: int, varied: bool) -> None:
             keep_v = load(piece.keep_v, cell & piece.keep_v_stride)
             threshold = load(piece.threshold, cell & piece.threshold_stride)
         a = load(sums, cell)
-        u = _decayed(load(us, cell), keep_u) + (a << 6)
-        held = _decayed(load(vs, cell), keep_v) + load(bias, cell & bias_stride)
+        u = decayed(load(us, cell), keep_u) + (a << 6)
+        held = decayed(load(vs, cell), keep_v) + load(bias, cell & bias_stride)
         v = held + u
         # One test shows that nothing is near a limit, which is almost always so.
         if any_set(((magnitude(u) | magnitude(v)) + 1) & -LIMIT | (a + 32768) & -65536):
@@ -100,7 +100,7 @@ def _step_lif(piece: Any, step: int, row: int, varied: bool) -> None:
         store(vs, cell, where(fired, 0, v))
         masks[cell >> 4] = fired
     last = (piece.count - 1) & -LANES
-    masks[last >> 4] &= _real(piece, last)
+    masks[last >> 4] &= real_lanes(piece, last)
 
 
 @inlined
@@ -108,7 +108,7 @@ def _limited(piece: Any, cell: int, a: Any, u: Any, held: Any) -> tuple[Any, Any
     above, below, real, overflows = (
         u > LIMIT,
         u <= -LIMIT,
-        _real(piece, cell),
+        real_lanes(piece, cell),
         int64s(piece.overflows),
     )
     u = where(above, u - 2 * LIMIT, where(below, u + 2 * LIMIT, u))
@@ -120,7 +120,7 @@ def _limited(piece: Any, cell: int, a: Any, u: Any, held: Any) -> tuple[Any, Any
 
 
 @inlined
-def _list_spikes(piece: Any, step: int) -> None:
+def list_spikes(piece: Any, step: int) -> None:
     words, first, count = int64s(piece.masks), piece.first, 0
     _, cells, _ = mail_of(piece, step)
     for index in range((piece.count + 63) >> 6):
@@ -140,7 +140,7 @@ def step_graded(piece: Any, step: int) -> None:
     threshold, exponent = int32s(piece.threshold)[0], int32s(piece.keep_v)[0]
     bound = min(LIMIT << exponent, 1 << 31)
     for cell in range(0, piece.count, LANES):
-        value, real = load(sums, cell), _real(piece, cell)
+        value, real = load(sums, cell), real_lanes(piece, cell)
         wide = (value + LIMIT) >> 24 != 0
         store(sums, cell, spread(0))
         if piece.kind == PRODUCT:

@@ -25,7 +25,19 @@ from neurocereb.backends.native.machine import (
     int32s,
     int64s,
 )
-from neurocereb.backends.native.records import FIBRES, LEARNER, LIF, PIECE, PROBE, ROUTE, SIDE, TAPE
+from neurocereb.backends.native.records import (
+    ADAPTIVE,
+    CUSTOM,
+    FIBRES,
+    LEARNER,
+    LIF,
+    PIECE,
+    PROBE,
+    ROUTE,
+    SIDE,
+    TAPE,
+)
+from neurocereb.backends.native.rich_cells import step_adaptive, step_custom
 
 # Places in `shared`, each on its own cache line. TABLES starts an address and a length for each
 # table, since passing them as arrays would cost a closed loop a third of a microsecond apiece.
@@ -121,6 +133,10 @@ def _step_piece(
         return
     if piece.kind == LIF:
         step_lif(piece, step, row)
+    elif piece.kind == CUSTOM:
+        step_custom(piece, step, row)
+    elif piece.kind == ADAPTIVE:
+        step_adaptive(piece, step, row)
     else:
         step_graded(piece, step)
 

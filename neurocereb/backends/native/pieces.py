@@ -6,14 +6,23 @@ from typing import Any
 import numpy as np
 
 from neurocereb.arrays import Array
-from neurocereb.authoring.cells import LoihiLIF, Product
+from neurocereb.authoring.cells import ATRLIF, Graded, LoihiLIF, Product
 from neurocereb.backends.native import records
 from neurocereb.backends.native.cells import MAIL_HEADER
 from neurocereb.backends.native.lanes import LANES
 from neurocereb.backends.native.partition import Partition
 from neurocereb.backends.native.records import Memory, padded
 from neurocereb.backends.protocol import OVERFLOW_KINDS, fibre_spans
-from neurocereb.compiler.program import Compartments, Program
+from neurocereb.compiler.program import Compartments, CustomLIF, Program, inlets_of
+
+KINDS = {
+    LoihiLIF: (records.LIF, ("u", "v")),
+    CustomLIF: (records.CUSTOM, ("u", "v", "wait", "theta")),
+    ATRLIF: (records.ADAPTIVE, ("u", "v", "r", "theta")),
+    Graded: (records.GRADED, ("u", "v")),
+    Product: (records.PRODUCT, ("u", "v")),
+}
+"""Each kind's number in the kernel, and its state."""
 
 
 @dataclass
@@ -104,13 +113,12 @@ class Pieces:
     def _add_cells(self, cells: Compartments, index: int, partition: Partition, depth: int) -> None:
         group = self._add_group(cells.name, partition.pieces[cells.name])
         size = padded(len(group.cells[0]))
-        group.state = {key: self.memory.zeros(padded(cells.size)) for key in "uv"}
-        kind = {LoihiLIF: records.LIF, Product: records.PRODUCT}.get(
-            type(cells.cell), records.GRADED
-        )
+        kind, keys = KINDS[type(cells.cell)]
+        group.state = {key: self.memory.zeros(padded(cells.size)) for key in keys}
+        arrays, constants = self._rich_fields(cells, group)
         for part, own in enumerate(group.cells):
             thread = partition.owners[cells.name][part]
-            ring = self.memory.zeros((depth, 2 if kind == records.PRODUCT else 1, size))
+            ring = self.memory.zeros((depth, inlets_of(cells.cell), size))
             group.rings.append(ring)
             self._rows[group.pieces[part]] |= {
                 "kind": kind,
@@ -121,11 +129,26 @@ class Pieces:
                 "depth": depth,
                 "width": ring[0].size,
                 "overflows": self.overflows[thread, index],
-                **{key: values[own.start :] for key, values in group.state.items()},
+                **{key: values[..., own.start :] for key, values in arrays.items()},
+                **constants,
             }
 
+    def _rich_fields(self, cells: Compartments, group: Group) -> tuple[dict[str, Array], Any]:
+        """The fields of a piece that hold a value for each cell, and those that do not."""
+        cell, arrays = cells.cell, dict(group.state)
+        if isinstance(cell, ATRLIF):
+            return arrays, {"keep_i": self.memory.copy([4096 - (cell.delta_i * 4096 + 1)], float)}
+        if not isinstance(cell, CustomLIF):
+            return arrays, {}
+        shape = int(cell.currents) - 1, padded(cells.size)
+        arrays |= {key: self.memory.zeros(shape) for key in ("others", "keep_others")}
+        for number, decay in enumerate(cell.decays[1:]):
+            group.state[f"u{number + 1}"] = arrays["others"][number]
+            arrays["keep_others"][number, : cells.size] = 4095 - decay
+        return arrays, {"currents": int(cell.currents), "reset": int(cell.reset), "row": shape[1]}
 
-def bias_of(cell: LoihiLIF) -> Array:
+
+def bias_of(cell: LoihiLIF | ATRLIF) -> Array:
     return np.asarray(cell.bias_mant << cell.bias_exp)
 
 
@@ -137,6 +160,14 @@ def _parameters(cell: Any) -> dict[str, Array]:
             "bias": bias_of(cell),
             "threshold": cell.vth << 6,
         }
+        if isinstance(cell, CustomLIF):
+            values |= {"refractory": cell.refractory, "theta_jump": cell.theta_jump}
+            values["keep_theta"] = 4096 - cell.d_theta
+    elif isinstance(cell, ATRLIF):
+        decays = {"keep_v": cell.delta_v, "keep_theta": cell.delta_theta, "keep_r": cell.delta_r}
+        values = {key: int(4096 - delta * 4096) for key, delta in decays.items()}
+        values |= {"threshold": int(cell.theta_0 * 64), "theta_jump": int(cell.theta_step * 64)}
+        values["bias"] = bias_of(cell)
     else:
         values = {"keep_v": getattr(cell, "exp", 0), "threshold": cell.vth}
     return {key: np.asarray(each) for key, each in (values | {"alive": -1}).items()}

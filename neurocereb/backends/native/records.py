@@ -9,10 +9,11 @@ from neurocereb.arrays import Array
 from neurocereb.backends.native.lanes import LANES
 
 CACHE_LINE = 64
-LIF, GRADED, PRODUCT, FIBRES = range(4)
+LIF, GRADED, PRODUCT, FIBRES, CUSTOM, ADAPTIVE = range(6)
 UNIFORM, WEIGHTED, DELAYED, VALUED, DENSE = range(5)
 ON_SOURCE, ON_TEACHER, ON_CLOCK = range(3)
 CELL_PARAMETERS = ("keep_u", "keep_v", "bias", "threshold", "alive")
+RICH_PARAMETERS = ("refractory", "keep_theta", "theta_jump", "keep_r")
 
 
 def _table(*fields: str) -> "np.dtype[np.void]":
@@ -33,6 +34,9 @@ PIECE = _table(
     "depth width mail mail_size overflows fibre_offset",
     *(f"{name} {name}_stride" for name in CELL_PARAMETERS),
     "bias_row routes routes_stop learners learners_stop",
+    # `others` and `keep_others` hold the currents after u, with `row` cells from one to the next.
+    "currents reset keep_i wait theta r others keep_others row",
+    *(f"{name} {name}_stride" for name in RICH_PARAMETERS),
 )
 # The synapses from the pieces `source` to below `source_stop`, onto the piece `target`.
 ROUTE = _table(

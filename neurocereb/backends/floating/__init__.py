@@ -1,0 +1,1 @@
+"""The `float` backend: the circuit stepped in floating point, with nothing rounded."""

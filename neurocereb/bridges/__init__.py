@@ -1,0 +1,1 @@
+"""Networks from Brian2 and from Lava, as circuits."""

@@ -1,0 +1,1 @@
+"""NIR graphs of other frameworks, which say less than is needed to run them: in and out."""
