@@ -29,7 +29,8 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Installs the wheel and the git URL on each interpreter in PYTHONS. `test` tries only its own.
+# Installs the wheel and the git URL on each interpreter in PYTHONS. `test` tries only the
+# wheel, on its own interpreter.
 PYTHONS ?= python3.10 python3.11 python3.12 python3.13
 test-installs: $(READY)
 	NEUROCEREB_PYTHONS="$(PYTHONS)" $(BIN)/pytest -m install -s

@@ -19,7 +19,7 @@ def call(*command, **options):
 
 
 @pytest.mark.install
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.long)])
 @pytest.mark.parametrize("interpreter", PYTHONS)
 def test_an_install_runs_the_main_job(tmp_path, interpreter, source):
     if not (shutil.which("git") and (ROOT / ".git").exists()):

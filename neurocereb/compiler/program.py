@@ -31,7 +31,7 @@ class Scale:
 
 @dataclass(frozen=True, eq=False)
 class CustomLIF(LoihiLIF):
-    """A LoihiLIF with more than Lava's has. docs/arithmetic.md gives its equations.
+    """A LoihiLIF with more than Lava's has.
 
     It has so many `currents`, of which those after u decay by `du1` to `du3`. `refractory` is in
     steps, `reset` a place in RESETS, and `theta_jump` in the units of v.

@@ -154,20 +154,27 @@ def test_the_random_rules_move_weights_without_only_pinning_them():
 BY_HAND = """
 import sys, numpy as np, neurocereb as nc
 from neurocereb.backends.lava import stock
+from lava.magma.core.learning.learning_rule import Loihi2FLearningRule
+from lava.magma.core.run_conditions import RunSteps
+from lava.magma.core.run_configs import Loihi2SimCfg
+from lava.proc.dense.process import LearningDense
 from lava.proc.io.sink import RingBuffer as Sink
+from lava.proc.io.source import RingBuffer
+from lava.proc.lif.process import LIF
+from lava.utils.weightutils import SignMode
 
 options = dict(dw="2^-1*x0 - 3*2^-5*y0*x1 + 2^-3*u1*t", dt="2^-4*x0*(y1-3) - 2^-5*u1*t", dd="y0*x0 - 2^-6*u1*d",
                x1_impulse=20.5, x1_tau=12, y1_impulse=30, y1_tau=7, t_epoch=int(sys.argv[1]), rng_seed=77)
 rng, steps = np.random.default_rng(1), 3000
 weights, pre, olive = rng.integers(1, 200, (4, 9)), rng.random((steps, 9)) < 0.1, rng.random((steps, 4)) < 0.02
 
-dense = stock.LearningDense(weights=weights, learning_rule=stock.Loihi2FLearningRule(**options), sign_mode=stock.SignMode.EXCITATORY)
-lif, sink = stock.LIF(shape=(4,), du=1000, dv=300, vth=900), Sink(shape=(4,), buffer=steps)
-stock.RingBuffer(data=pre.T).s_out.connect(dense.s_in)
-stock.RingBuffer(data=olive.T).s_out.connect(dense.s_in_bap)
+dense = LearningDense(weights=weights, learning_rule=Loihi2FLearningRule(**options), sign_mode=SignMode.EXCITATORY)
+lif, sink = LIF(shape=(4,), du=1000, dv=300, vth=900), Sink(shape=(4,), buffer=steps)
+RingBuffer(data=pre.T).s_out.connect(dense.s_in)
+RingBuffer(data=olive.T).s_out.connect(dense.s_in_bap)
 dense.a_out.connect(lif.a_in)
 lif.s_out.connect(sink.a_in)
-lif.run(stock.RunSteps(steps), stock.Loihi2SimCfg(select_tag="fixed_pt"))
+lif.run(RunSteps(steps), Loihi2SimCfg(select_tag="fixed_pt"))
 expected = [var.get() for var in (dense.weights, dense.tag_1, dense.tag_2, sink.data)]
 lif.stop()
 assert all(len(np.unique(each)) > 1 for each in expected)

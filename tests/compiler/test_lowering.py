@@ -86,7 +86,7 @@ def test_a_split_cell_learns_the_same_weights_on_every_backend(tmp_path, base):
 
 
 def test_the_program_that_was_placed_is_the_one_in_the_file(tmp_path):
-    report = nc.fit(purkinje(), small_chip(tmp_path, FEW_AXONS), "all", duration=0.05)
+    report = nc.fit(purkinje(), small_chip(tmp_path, FEW_AXONS), "split-dendrites", duration=0.05)
     nc.save(report.program, tmp_path / "split.nir")
     (tmp_path / "small.toml").unlink()
     loaded = nc.load(tmp_path / "split.nir")

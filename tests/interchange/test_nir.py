@@ -197,8 +197,8 @@ def test_a_link_to_another_file_is_not_followed(path):
         nc.load(path)
 
 
-def test_another_frameworks_file_is_refused_clearly():
-    with pytest.raises(nc.FileError, match="no neurocereb metadata"):
+def test_another_frameworks_file_needs_its_time_step():
+    with pytest.raises(nc.FileError, match="does not state its time step"):
         nc.load(shared_file("nir_paper/lif_norse.nir"))
 
 
