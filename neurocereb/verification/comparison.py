@@ -274,7 +274,9 @@ def _latency(pair: tuple[Spikes, Spikes], width: int, ends: tuple[int, int], giv
     def share_wrong(latency: int) -> float:
         end = min(early[0], early[1] - latency)
         count = pair[0].steps.searchsorted(end) + pair[1].steps.searchsorted(end + latency)
-        return sum(map(len, _unshared(pair, width, early, latency))) / count if count > 1 else 1
+        return float(
+            sum(map(len, _unshared(pair, width, early, latency))) / count if count > 1 else 1
+        )
 
     if not (at_given := share_wrong(given)):
         return given
